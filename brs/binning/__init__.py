@@ -1,0 +1,1 @@
+"""Binarization: from raw columns to small integer codes, and from codes to the papers' binary matrix."""

@@ -1,0 +1,188 @@
+"""Deciding from all of a column's training values what it is, and how it is coded."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from brs.binning.cuts import quantile_edges, quantile_runs, subinterval_edges
+from brs.binning.variables import (
+    DIGITS,
+    PLACEHOLDERS,
+    Categorical,
+    Numeric,
+    Variable,
+    digits_as_numbers,
+)
+from brs.errors import InputError
+from brs.settings import BinningSettings
+from brs.tables.cells import Column
+from brs.tables.numbers import EITHER_WAY, EXACT_DIGITS, number_text
+
+MAX_LEVELS = 20_000
+MAX_WORDS = 8  # More kinds of text than this make a category, unless they are under 1% of the values.
+_MALFORMED = re.compile(r"[-+]?\d+([.,]\d+)+")
+
+
+@dataclass(frozen=True)
+class Learnt:
+    variable: Variable
+    codes: NDArray[np.uint16]
+    whole: bool  # Whole numbers that each have a code of their own: they may stand for categories.
+    identifier: bool  # Whole numbers that number the rows.
+    notice: str | None = None
+
+
+def learn_variable(
+    name: str, column: Column, settings: BinningSettings, *, categorical: bool = False, min_filled: int = 1
+) -> Learnt | str:
+    """Code one column, or return the reason why it cannot be used.
+
+    `min_filled` is the number of rows that must differ from the commonest value.
+    """
+    n_rows = len(column.numbers)
+    present = ~np.isnan(column.numbers)
+    n_present = np.count_nonzero(present)
+    if not n_present and column.words is None:
+        return "empty"
+    n_zero = np.count_nonzero(column.numbers == 0)
+    blank = n_rows - n_present - len(column.word_rows)
+    if n_rows - (n_zero + blank if settings.zeros_are_empty else max(n_zero, blank)) < min_filled:
+        return "constant" if n_zero == n_rows else "nearly empty"
+    values, counts = np.unique(column.numbers[present] + 0.0, return_counts=True)
+    if categorical or not _is_numeric(name, column, len(values), int(n_present)):
+        learnt = _categorical(name, column, values, counts, settings)
+    else:
+        learnt = _numeric(name, column, values, counts, settings)
+    sizes = np.bincount(learnt.codes, minlength=learnt.variable.n_codes)
+    if n_rows - sizes.max() >= min_filled:
+        return learnt
+    if isinstance(learnt.variable, Categorical) and sizes.argmax() == learnt.variable.rare:
+        return "its values hardly repeat: an id or free text"
+    return "constant" if sizes.max() == n_rows else "nearly constant"
+
+
+def _word_counts(column: Column) -> Counter[str]:
+    if column.words is None:
+        return Counter()
+    counts = np.bincount(column.words.indices.to_numpy(), minlength=len(column.words.dictionary))
+    pairs = zip(column.words.dictionary.to_pylist(), counts.tolist(), strict=True)
+    return Counter({word: count for word, count in pairs if count})
+
+
+def _is_numeric(name: str, column: Column, n_distinct: int, n_numbers: int) -> bool:
+    if column.words is None:
+        return True
+    vocabulary = column.words.dictionary
+    if len(vocabulary) > n_numbers + len(PLACEHOLDERS) and not pc.match_substring(vocabulary, ",").true_count:
+        return False
+    words = {word: count for word, count in _word_counts(column).items() if word not in PLACEHOLDERS}
+    if words and all(re.match(EITHER_WAY, word) for word in words):
+        raise _unreadable(name, column, next(iter(words)), "which may have a decimal or a thousands comma")
+    digits = [word for word in words if re.match(DIGITS, word)]
+    if any(len(word) <= EXACT_DIGITS for word in digits):
+        return False  # Leading zeros mark a code, such as a postcode.
+    words = {word: count for word, count in words.items() if word not in set(digits[:MAX_WORDS])}
+    few = len(words) <= MAX_WORDS or (len(words) <= 1000 and 100 * sum(words.values()) <= n_numbers)
+    if not few or len(words) >= n_distinct:
+        return False
+    malformed = next((word for word in words if _MALFORMED.fullmatch(word)), None)
+    if malformed:
+        raise _unreadable(name, column, malformed, "which is not written like the column's other numbers")
+    return True
+
+
+def _unreadable(name: str, column: Column, word: str, why: str) -> InputError:
+    assert column.words is not None
+    row = column.word_rows[pc.index(column.words.dictionary_decode(), word).as_py()] + 1
+    return InputError(
+        f"The column {name!r} holds {word!r} in row {row:,}, {why}. Correct it, give the file's decimal mark "
+        "with --decimal, or name the column with --categorical."
+    )
+
+
+def _numeric(
+    name: str,
+    column: Column,
+    values: NDArray[np.float64],
+    counts: NDArray[np.int64],
+    settings: BinningSettings,
+) -> Learnt:
+    seen = _word_counts(column)
+    if column.words is not None:
+        for word, value in zip(
+            column.words.dictionary, digits_as_numbers(column.words.dictionary), strict=True
+        ):
+            if not np.isnan(value) or word.as_py() in PLACEHOLDERS:
+                del seen[word.as_py()]
+    words = _frequent(seen, settings.min_level_rows)[:MAX_WORDS]
+    strays = tuple(sorted(seen.keys() - set(words)))
+    if settings.cuts == "subintervals":
+        edges = subinterval_edges(values, counts, settings.n_bins)
+    else:
+        edges = quantile_edges(values, counts, settings.n_codes)
+    variable = Numeric(name, edges, words, strays, np.arange(len(edges) + 2 + len(words)))
+    codes = variable.encode(column)
+    if settings.cuts == "quantiles":
+        sizes = np.bincount(codes, minlength=variable.n_codes)[1 : 1 + variable.n_ranges]
+        runs = quantile_runs(sizes, settings.n_bins, settings.min_bin_rows(len(codes)))
+        starts = np.concatenate([[0], 1 + runs, np.arange(1 + variable.n_ranges, variable.n_codes)])
+        variable = replace(variable, bin_starts=starts)
+    whole = bool(np.isfinite(values).all() and (values == np.rint(values)).all())
+    notice = None
+    if strays:
+        count = sum(seen[word] for word in strays)
+        notice = f"{name!r}: {count:,} values that are not numbers, such as {strays[0]!r}, count as missing."
+    return Learnt(
+        variable,
+        codes,
+        whole and len(values) == variable.n_ranges,
+        whole and _numbers_rows(values, len(codes)),
+        notice,
+    )
+
+
+def _numbers_rows(values: NDArray[np.float64], n_rows: int) -> bool:
+    """Whether whole numbers lie too close together to be all distinct by chance."""
+    if len(values) < max(0.999 * n_rows, 50):
+        return False
+    gaps = np.diff(values)
+    # Among measurements, equal values are about half as common as values one step apart.
+    return bool(np.count_nonzero(gaps == gaps.min()) >= 30 + 10 * (n_rows - len(values)))
+
+
+def _categorical(
+    name: str,
+    column: Column,
+    values: NDArray[np.float64],
+    counts: NDArray[np.int64],
+    settings: BinningSettings,
+) -> Learnt:
+    frequent = counts >= settings.min_level_rows
+    seen = Counter(
+        dict(zip(map(number_text, values[frequent].tolist()), counts[frequent].tolist(), strict=True))
+    )
+    if column.words is not None:
+        sizes = np.bincount(column.words.indices.to_numpy(), minlength=len(column.words.dictionary))
+        frequent = sizes >= settings.min_level_rows
+        seen.update(
+            dict(
+                zip(
+                    column.words.dictionary.filter(frequent).to_pylist(),
+                    sizes[frequent].tolist(),
+                    strict=True,
+                )
+            )
+        )
+    levels = _frequent(seen, settings.min_level_rows)[:MAX_LEVELS]
+    min_rows = settings.min_bin_rows(len(column.numbers))
+    n_own = sum(seen[level] >= min_rows for level in levels[: settings.max_level_bins])
+    variable = Categorical(name, levels, np.arange(n_own + 2))
+    return Learnt(variable, variable.encode(column), whole=False, identifier=False)
+
+
+def _frequent(counts: Counter[str], min_rows: int) -> tuple[str, ...]:
+    return tuple(sorted((word for word in counts if counts[word] >= min_rows), key=lambda w: (-counts[w], w)))

@@ -1,0 +1,162 @@
+"""How one column's values map to codes, and its codes to bins.
+
+A *code* is fine: up to about 255 for a number, and one per frequent level of a category. A *bin* is a run
+of consecutive codes, and is one column of the binary matrix. Code 0, alone in bin 0, means missing.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit
+from numpy.typing import NDArray
+
+from brs.tables.cells import Column
+from brs.tables.numbers import plain_numbers
+
+MISSING = 0
+UNREADABLE = np.iinfo(np.uint16).max
+
+# In a column of numbers these stand for "no value". Among categories they are levels like any other.
+PLACEHOLDERS = frozenset(
+    {"?", "-", "--", ".", "\u2013", "\u2014", "unknown", "missing", "n.a.", "n/d", "nil", "(blank)", "(null)"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+DIGITS = r"^[-+]?\d+$"
+
+
+@njit(cache=True, nogil=True)
+def _code_numbers(edges: NDArray[np.float64], numbers: NDArray[np.float64], out: NDArray[np.uint16]) -> None:
+    """A binary search without branches. `edges` is padded with infinity to a power of two."""
+    for row in range(len(numbers)):
+        value = numbers[row]
+        below, step = 0, len(edges) >> 1
+        while step:
+            below += step * (edges[below + step - 1] < value)
+            step >>= 1
+        out[row] = below + 1 if value == value else MISSING
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """Code i + 1 holds the x with `edges[i - 1] < x <= edges[i]`. The codes of `words` follow the numbers'."""
+
+    name: str
+    edges: NDArray[np.float64]
+    words: tuple[str, ...]  # Text that recurs among the numbers, such as "10+" or "refused".
+    strays: tuple[str, ...]  # Text too rare for a code of its own, read as missing.
+    bin_starts: NDArray[np.int64]  # Each bin's first code.
+
+    @property
+    def n_ranges(self) -> int:
+        return len(self.edges) + 1
+
+    @property
+    def n_codes(self) -> int:
+        return 1 + self.n_ranges + len(self.words)
+
+    def encode(self, column: Column) -> NDArray[np.uint16]:
+        """Codes for a column. Text that training did not see gives `UNREADABLE`."""
+        codes = self._code(column.numbers)
+        if column.words is not None:
+            known = dict.fromkeys([*PLACEHOLDERS, *self.strays], MISSING)
+            known.update((word, 1 + self.n_ranges + i) for i, word in enumerate(self.words))
+            words = column.words.dictionary
+            padded = digits_as_numbers(words)
+            others = np.array([known.get(word, UNREADABLE) for word in words.to_pylist()], np.uint16)
+            by_word = np.where(np.isnan(padded), others, self._code(padded))
+            codes[column.word_rows] = by_word[column.words.indices.to_numpy()]
+        return codes
+
+    def describe(self, first: int, last: int) -> str:
+        """A readable name for the codes from `first` to `last`."""
+        if first == MISSING:
+            return "missing"
+        if first > self.n_ranges:
+            return ", ".join(self.words[first - 1 - self.n_ranges : last - self.n_ranges])
+        low = f"> {self.edges[first - 2]:.10g}" if first > 1 else ""
+        high = f"<= {self.edges[last - 1]:.10g}" if last < self.n_ranges else ""
+        return " and ".join(filter(None, [low, high])) or "any number"
+
+    def _code(self, numbers: NDArray[np.float64]) -> NDArray[np.uint16]:
+        codes = np.empty(len(numbers), np.uint16)
+        _code_numbers(self._padded_edges, numbers, codes)
+        return codes
+
+    @cached_property
+    def _padded_edges(self) -> NDArray[np.float64]:
+        return np.append(self.edges, np.full((1 << len(self.edges).bit_length()) - len(self.edges), np.inf))
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """Code i + 1 is `levels[i]`, commonest first. The last code pools the rare levels and those never seen."""
+
+    name: str
+    levels: tuple[str, ...]
+    bin_starts: NDArray[np.int64]
+
+    @property
+    def rare(self) -> int:
+        return len(self.levels) + 1
+
+    @property
+    def n_codes(self) -> int:
+        return self.rare + 1
+
+    def encode(self, column: Column) -> NDArray[np.uint16]:
+        codes = np.zeros(len(column.numbers), np.uint16)
+        numeric = np.flatnonzero(~np.isnan(column.numbers))
+        if len(numeric):
+            # Adding zero turns -0.0 into 0.0, which hashes differently.
+            codes[numeric] = self._look_up(pa.array(column.numbers[numeric] + 0.0), self._level_numbers)
+        if column.words is not None:
+            by_word = self._look_up(column.words.dictionary, self._level_text)
+            codes[column.word_rows] = by_word[column.words.indices.to_numpy()]
+        return codes
+
+    def describe(self, first: int, last: int) -> str:
+        if first == MISSING:
+            return "missing"
+        return self.levels[first - 1] if first == last < self.rare else "other levels"
+
+    def _look_up(self, values: pa.Array, levels: pa.Array) -> NDArray[np.int32]:
+        return pc.index_in(values, levels).fill_null(len(self.levels)).to_numpy() + 1
+
+    @cached_property
+    def _level_text(self) -> pa.Array:
+        return pa.array(self.levels, pa.string())
+
+    @cached_property
+    def _level_numbers(self) -> pa.Array:
+        # A spreadsheet or pandas drops the zero of 02116, so a level is also found by its value,
+        # unless another level is that very number.
+        exact = plain_numbers(self._level_text)[0]
+        padded = digits_as_numbers(self._level_text)
+        return pa.array(np.where(np.isnan(exact) & ~np.isin(padded, exact), padded, exact))
+
+
+Variable = Numeric | Categorical
+
+
+def digits_as_numbers(words: pa.Array) -> NDArray[np.float64]:
+    """The value of each word that is all digits, such as 007; NaN for the others."""
+    digits = pc.if_else(pc.match_substring_regex(words, DIGITS), words, None)
+    return digits.cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
+
+
+def bin_of_code(variable: Variable) -> NDArray[np.int64]:
+    return runs_to_lookup(variable.bin_starts, variable.n_codes)
+
+
+def runs_to_lookup(starts: NDArray[np.int64], n_codes: int) -> NDArray[np.int64]:
+    """For each code, the number of the run that holds it."""
+    return np.repeat(np.arange(len(starts)), np.diff(starts, append=n_codes))
+
+
+def bin_ranges(variable: Variable) -> list[tuple[int, int]]:
+    """Each bin's first and last code."""
+    starts = variable.bin_starts.tolist()
+    return [(first, stop - 1) for first, stop in zip(starts, [*starts[1:], variable.n_codes], strict=True)]

@@ -1,0 +1,1 @@
+"""The whole method and each of its parts as scikit-learn estimators."""

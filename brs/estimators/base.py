@@ -1,0 +1,111 @@
+"""What the estimators share: scikit-learn's conventions for inputs, labels and seeds."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from brs import threads
+from brs.binning.matrix import Floats
+from brs.binning.table import Binned, Codes, bin_table, encode_cells
+from brs.binning.variables import Variable
+from brs.errors import InputError
+from brs.models.scorer import probabilities_of
+from brs.sample import Labels
+from brs.settings import BinningSettings
+from brs.tables.cells import read_cells
+from brs.tables.frames import FrameTable
+from brs.tables.source import require_columns
+from brs.tables.spool import Spool
+
+RandomState = int | np.random.RandomState | None
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A classifier that is defined by its `_logits`."""
+
+    classes_: NDArray[Any]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities at the true class rates, in the order of `classes_`."""
+        check_is_fitted(self)
+        with threads.budget(getattr(self, "n_jobs", 1)):
+            return probabilities_of(self._logits(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _logits(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+
+def seed_of(random_state: RandomState) -> int:
+    if isinstance(random_state, int | np.integer) and random_state >= 0:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def rng_of(random_state: RandomState) -> np.random.Generator:
+    return np.random.default_rng(seed_of(random_state))
+
+
+def labels_of(y: ArrayLike) -> tuple[NDArray[Any], Labels]:
+    check_classification_targets(y)
+    classes, numbers = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError("y has only one class. At least two are needed.")
+    return classes, Labels(numbers.astype(np.int32), len(classes))
+
+
+def dense(X: Any) -> NDArray[Any]:
+    return X.toarray() if sp.issparse(X) else X
+
+
+def table_of(estimator: BaseEstimator, X: Any, *, reset: bool) -> FrameTable:
+    """Raw input as a table. Named columns are later found by name, and the others by position."""
+    if not reset:
+        check_is_fitted(estimator)
+    named = reset or hasattr(estimator, "feature_names_in_")
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame) and named:
+        table = FrameTable(X)
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+            estimator.feature_names_in_ = np.array(table.columns, object)
+        return table
+    if not reset and named and not hasattr(estimator, "n_features_in_"):
+        raise InputError("This model finds its columns by name. Pass a DataFrame.")
+    checks = {"dtype": None, "ensure_all_finite": False, "accept_sparse": True}
+    values = dense(
+        validate_data(estimator, X.to_numpy() if isinstance(X, pd.DataFrame) else X, reset=reset, **checks)
+    )
+    names = getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(values.shape[1])])
+    return FrameTable(pd.DataFrame(values, columns=names, copy=False))
+
+
+def learn_codes(table: FrameTable, settings: BinningSettings, categorical: Collection[str] = ()) -> Binned:
+    spool = Spool()
+    try:
+        for block in table.blocks(table.columns):
+            spool.append(read_cells(block.columns, table.columns, block.decimal))
+        if not spool.n_rows:
+            raise InputError("The table has no rows.")
+        return bin_table(spool, table.columns, settings, {*categorical, *table.categorical})
+    finally:
+        spool.close()
+
+
+def apply_codes(table: FrameTable, variables: tuple[Variable, ...]) -> Codes:
+    names = require_columns([variable.name for variable in variables], table, "it was used in fitting")
+    parts = [encode_cells(variables, read_cells(b.columns, names, b.decimal), b) for b in table.blocks(names)]
+    return np.hstack([np.empty((len(names), 0), np.uint16), *parts])

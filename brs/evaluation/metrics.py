@@ -1,0 +1,106 @@
+"""The measures that every model is given. For more than two classes, ranks are one-against-rest means."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Classes = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Metrics:
+    auc: float
+    average_precision: float
+    log_loss: float
+    brier: float
+    top_decile_lift: float
+    pcc: float
+    wpcc: float
+
+    def as_dict(self) -> dict[str, float]:
+        return asdict(self)
+
+
+class Ranking:
+    """One class against the rest: its hits and the rows at each distinct score, highest score first.
+
+    Rows with equal scores count as one step, so nothing here depends on the order of the rows.
+    """
+
+    def __init__(self, hits: NDArray[np.bool_], scores: Floats) -> None:
+        order = np.argsort(-scores)
+        ordered = scores[order]
+        ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(scores) - 1)
+        self.rows = np.append(0, ends + 1)
+        self.hits = np.append(0, np.cumsum(hits[order])[ends])
+
+    def auc(self) -> float:
+        misses = self.rows - self.hits
+        return float(np.trapezoid(self.hits / self.hits[-1], misses / misses[-1]))
+
+    def average_precision(self) -> float:
+        return float(np.diff(self.hits) @ (self.hits[1:] / self.rows[1:]) / self.hits[-1])
+
+    def lift(self, share: float = 0.1) -> float:
+        """The hit rate in the top `share` of the rows over that of all rows; a tie at the edge is shared."""
+        return float(np.interp(share * self.rows[-1], self.rows, self.hits) / (share * self.hits[-1]))
+
+
+def rankings(y: Classes, scores: Floats, positive: int | None = None) -> dict[int, Ranking]:
+    """A ranking for the `positive` class, or else for each class that has rows on both sides.
+
+    A single column of scores belongs to class 1.
+    """
+    columns = {1: scores[:, 0]} if scores.shape[1] == 1 else dict(enumerate(scores.T))
+    wanted = columns if positive is None else [positive]
+    return {k: Ranking(y == k, columns[k]) for k in wanted if 0 < np.count_nonzero(y == k) < len(y)}
+
+
+def auc(y: Classes, scores: Floats) -> float:
+    return _mean(Ranking.auc, rankings(y, scores))
+
+
+def pcc(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The share of rows correctly classified."""
+    return float(np.mean(np.asarray(y_true) == np.asarray(y_pred)))
+
+
+def wpcc(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """Weighted PCC: the classes' recalls, weighted by 1 - f_k, where f_k is class k's share of the rows.
+
+    >>> wpcc(["a", "a", "a", "b"], ["a", "a", "b", "b"])  # 1/4 * 2/3 + 3/4 * 1
+    0.9166666666666666
+    """
+    _, y = np.unique(y_true, return_inverse=True)
+    return wpcc_of_counts(np.bincount(y, np.asarray(y_true) == np.asarray(y_pred)), np.bincount(y))
+
+
+def wpcc_of_counts(correct: NDArray[np.number], counts: NDArray[np.number]) -> float:
+    """wPCC from each class's count of correct rows and of all rows."""
+    present = counts > 0
+    recalls = correct[present] / counts[present]
+    weights = 1 - counts[present] / counts.sum()
+    return float(weights @ recalls / weights.sum() if weights.any() else recalls.sum())
+
+
+def measure(y: Classes, probabilities: Floats, positive: int | None) -> Metrics:
+    ranked = rankings(y, probabilities, positive)
+    own = probabilities[np.arange(len(y)), y]
+    squared_error = np.mean((probabilities**2).sum(axis=1) - 2 * own + 1)
+    predicted = probabilities.argmax(axis=1)
+    return Metrics(
+        auc=_mean(Ranking.auc, ranked),
+        average_precision=_mean(Ranking.average_precision, ranked),
+        log_loss=float(-np.log(np.maximum(own, 1e-15)).mean()),
+        brier=float(squared_error / 2 if probabilities.shape[1] == 2 else squared_error),
+        top_decile_lift=_mean(Ranking.lift, ranked),
+        pcc=pcc(y, predicted),
+        wpcc=wpcc(y, predicted),
+    )
+
+
+def _mean(measure: Callable[[Ranking], float], ranked: dict[int, Ranking]) -> float:
+    return float(np.mean([measure(ranking) for ranking in ranked.values()])) if ranked else float("nan")

@@ -1,0 +1,1 @@
+"""The final models. Each has a `fit` that returns a `Scorer`, and a line in `catalog.py`."""

@@ -1,0 +1,68 @@
+"""Random MultiNomial Logit: bagged MNLs, each on a random subset of the variables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brs.binning.matrix import Floats
+from brs.binning.table import Codes, Index
+from brs.binning.variables import Numeric, bin_of_code
+from brs.models.additive import Design
+from brs.models.encodings import Encoded, Encoding, TargetEncoder, encode, scaled_values
+from brs.models.ensemble import Member, grow, vote
+from brs.models.multinomial_logit import LogitLearner
+from brs.models.scorer import Fitting, log_of
+from brs.sample import Sample
+
+L2 = 30.0
+MAX_INDICATORS = 12
+
+
+@dataclass(frozen=True)
+class Logits:
+    encoding: Encoding
+    offsets: Index  # Each variable's first column.
+    members: tuple[Member, ...]
+
+    def logits(self, codes: Codes) -> Floats:
+        return log_of(vote(self.members, Design(self.encoding.apply(codes), self.offsets)))
+
+
+def fit(fitting: Fitting) -> Logits:
+    encoding, design = linear_design(fitting.sample, fitting.rng)
+    grown = grow(LogitLearner(design, fitting.sample.labels, L2), fitting.settings.rmnl, fitting.rng)
+    return Logits(encoding, design.offsets, grown.members)
+
+
+def linear_design(sample: Sample, rng: np.random.Generator) -> tuple[Encoding, Design]:
+    """Centred columns for a linear model, at least one per variable."""
+    encoder = TargetEncoder(sample, rng)
+    binary = sample.labels.n_classes == 2
+    groups = []
+    for v, (variable, codes) in enumerate(zip(sample.table.variables, sample.table.codes, strict=True)):
+        shares = np.bincount(codes, minlength=variable.n_codes) / len(codes)
+        filled = np.flatnonzero(shares)
+        if isinstance(variable, Numeric):
+            columns = [Encoded(v, scaled_values(variable, codes))]
+            columns += _indicators(v, shares, filled[(filled == 0) | (filled > variable.n_ranges)])
+            if binary and np.count_nonzero(filled) > 2:
+                columns += encoder.columns(v, bin_of_code(variable))
+        elif len(filled) <= MAX_INDICATORS:
+            columns = _indicators(v, shares, filled[:1] if len(filled) == 2 else filled)
+        else:
+            columns = encoder.columns(v)
+        groups.append([_centred(column, shares) for column in columns])
+    encoding, values = encode([column for group in groups for column in group], sample.table.codes)
+    return encoding, Design(values, np.cumsum([0, *map(len, groups)]))
+
+
+def _indicators(variable: int, shares: Floats, codes: Index) -> list[Encoded]:
+    return [Encoded(variable, 2.0 * (np.arange(len(shares)) == code)) for code in codes]
+
+
+def _centred(column: Encoded, shares: Floats) -> Encoded:
+    mean = float(shares @ column.lookup)
+    if column.training is None:
+        return Encoded(column.variable, column.lookup - mean)
+    # Log-ratios are small beside standardised values, and would otherwise be penalised far harder.
+    return Encoded(column.variable, 3 * (column.lookup - mean), 3 * (column.training - mean))

@@ -1,0 +1,54 @@
+"""Random Naive Bayes: bagged naive Bayes models, each on a random subset of the variables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brs.binning.matrix import BinLayout, Floats
+from brs.binning.mdl import mdl_cuts
+from brs.binning.table import Codes, Index
+from brs.binning.variables import Numeric, Variable
+from brs.models.additive import Design
+from brs.models.encodings import class_counts
+from brs.models.ensemble import Member, grow, vote
+from brs.models.naive_bayes import BayesLearner
+from brs.models.scorer import Fitting, log_of
+from brs.sample import Labels, Sample
+
+
+@dataclass(frozen=True)
+class Bayes:
+    layout: BinLayout
+    members: tuple[Member, ...]
+
+    def logits(self, codes: Codes) -> Floats:
+        return log_of(vote(self.members, binned_design(self.layout, codes)))
+
+
+def fit(fitting: Fitting) -> Bayes:
+    layout = mdl_layout(fitting.sample)
+    learner = BayesLearner(binned_design(layout, fitting.sample.table.codes), fitting.sample.labels)
+    return Bayes(layout, grow(learner, fitting.settings.rnb, fitting.rng).members)
+
+
+def mdl_layout(sample: Sample) -> BinLayout:
+    """Numbers cut by MDL, and categories in their own bins."""
+    pairs = zip(sample.table.variables, sample.table.codes, strict=True)
+    return BinLayout.of(
+        sample.table, [mdl_starts(variable, codes, sample.labels) for variable, codes in pairs]
+    )
+
+
+def mdl_starts(variable: Variable, codes: np.ndarray, labels: Labels) -> Index:
+    if not isinstance(variable, Numeric):
+        return variable.bin_starts
+    words = 1 + variable.n_ranges
+    cuts = mdl_cuts(class_counts(codes, variable.n_codes, labels)[1:words])
+    return np.concatenate([[0, 1], 1 + cuts, np.arange(words, variable.n_codes)])
+
+
+def binned_design(layout: BinLayout, codes: Codes) -> Design:
+    bins = np.empty(codes.shape, np.int32)
+    for out, own, offset in zip(bins, codes, layout.code_offsets.tolist(), strict=False):
+        layout.bin_of_code[offset:].take(own, out=out, mode="clip")
+    return Design(bins.view(np.uint32), layout.bin_offsets)

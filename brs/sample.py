@@ -1,0 +1,61 @@
+"""Labelled rows, and the one way in which they are split: stratified, with groups kept whole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brs.binning.table import CodedTable, Index
+
+
+@dataclass(frozen=True)
+class Labels:
+    y: NDArray[np.int32]  # Class numbers, from 0.
+    n_classes: int
+    groups: Index | None = None  # Rows of one group never straddle a split.
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Index) -> "Labels":
+        return Labels(self.y[rows], self.n_classes, None if self.groups is None else self.groups[rows])
+
+    def counts(self) -> Index:
+        return np.bincount(self.y, minlength=self.n_classes)
+
+    def prior(self) -> NDArray[np.float64]:
+        """The class rates, with half a row for a class that a split has left without any."""
+        counts = np.maximum(self.counts(), 0.5)
+        return counts / counts.sum()
+
+    def positions(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """A random place in [0, 1) for each row, such that any interval holds its share of every class.
+
+        Rows of one group share a place. A group counts towards the rarest class among its rows.
+        """
+        rarity = np.argsort(np.argsort(self.counts(), kind="stable"))[self.y]
+        unit = slice(None) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        strata = rarity
+        if not isinstance(unit, slice):
+            strata = np.full(unit.max() + 1, self.n_classes)
+            np.minimum.at(strata, unit, rarity)
+        places = np.empty(len(strata))
+        for stratum in np.flatnonzero(np.bincount(strata)):
+            members = np.flatnonzero(strata == stratum)
+            places[members] = (rng.permutation(len(members)) + rng.random()) / len(members)
+        return places[unit]
+
+    def folds(self, n_folds: int, rng: np.random.Generator) -> Index:
+        """A fold number for each row. Very few rows or groups may leave a fold empty."""
+        return np.minimum((self.positions(rng) * n_folds).astype(np.int64), n_folds - 1)
+
+
+@dataclass(frozen=True)
+class Sample:
+    table: CodedTable
+    labels: Labels
+
+    def take(self, variables: Index | None = None, rows: Index | None = None) -> "Sample":
+        return Sample(
+            self.table.take(variables, rows), self.labels if rows is None else self.labels.take(rows)
+        )

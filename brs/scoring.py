@@ -1,0 +1,146 @@
+"""Scoring a table block by block: the one path behind `brs score`, the Python API and the served model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from brs.binning.matrix import Floats
+from brs.binning.table import Index, encode_cells
+from brs.binning.variables import MISSING, Categorical
+from brs.errors import InputError, listing
+from brs.evaluation.metrics import Metrics, measure
+from brs.model import Model
+from brs.tables.cells import as_text, read_cells
+from brs.tables.labels import UNLABELLED, is_blank
+from brs.tables.source import Block, Source, match_columns, require_columns
+from brs.threads import stream_map
+
+
+@dataclass(frozen=True)
+class Scored:
+    probabilities: Floats
+    extras: Sequence[pa.Array]  # The other columns that were asked for, as stored.
+    blank: np.ndarray  # Rows with nothing in any column that the model reads.
+    missing: Index  # Per variable.
+    rare: Index
+
+
+class Scoring:
+    """One pass over one table. Once the pass is over, `notices` says what was odd about the table."""
+
+    def __init__(self, model: Model, source: Source) -> None:
+        self.model, self.source = model, source
+        self.n_rows = 0
+        self._columns = require_columns(model.columns, source, "the model needs it")
+        self._missing = np.zeros(len(model.variables), np.int64)
+        self._rare = np.zeros(len(model.variables), np.int64)
+
+    def blocks(self, extras: Sequence[str] = ()) -> Iterator[Scored]:
+        for scored in stream_map(self._score, self.source.blocks([*self._columns, *extras])):
+            self.n_rows += len(scored.probabilities)
+            self._missing += scored.missing
+            self._rare += scored.rare
+            yield scored
+
+    def probabilities(self) -> Floats:
+        none = np.empty((0, len(self.model.classes.labels)))
+        return np.concatenate([none, *(scored.probabilities for scored in self.blocks())])
+
+    def batches(self, id_column: str | None = None, *, every_row: bool = False) -> Iterator[pa.RecordBatch]:
+        """The table of scores, led by `id_column` or else by the model's id if the table has it.
+
+        Unless `every_row`, a row with neither an id nor any value is a spreadsheet's padding, and is skipped.
+        """
+        if id_column:
+            ids = require_columns([id_column], self.source, "named as the id")
+        else:
+            known = [self.model.id_column] if self.model.id_column else []
+            ids = [name for name in match_columns(known, self.source) if name]
+        for scored in self.blocks(ids):
+            columns = self._score_columns(scored.probabilities)
+            if not ids:
+                yield pa.record_batch(columns)
+                continue
+            batch = pa.record_batch(
+                {f"{ids[0]}_id" if ids[0] in columns else ids[0]: scored.extras[0]} | columns
+            )
+            if scored.blank.any() and not every_row:
+                batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], ids[0]))))
+                self.n_rows -= len(scored.blank) - batch.num_rows
+            yield batch
+        if not self.n_rows:
+            raise InputError(f"{self.source.name} has no rows.")
+
+    def notices(self) -> list[str]:
+        model, notices = self.model, []
+        # Reported only where training makes so many blanks in a row all but impossible.
+        gone = (self._missing >= self.n_rows) & (model.missing_shares**self.n_rows < 1e-6)
+        if gone.any() and self.n_rows > 1:
+            names = listing(np.array(model.columns, object)[gone])
+            notices.append(f"The model uses {names}: filled in training, but empty in {self.source.name}.")
+        if self._rare.any():
+            worst = np.argsort(-self._rare, kind="stable")[: min(np.count_nonzero(self._rare), 3)]
+            counts = ", ".join(f"{self._rare[v]:,} in {model.columns[v]!r}" for v in worst)
+            notices.append(
+                f"{self._rare.sum():,} values are levels that training saw rarely or never ({counts}). "
+                "They are scored as a rare level."
+            )
+        return notices
+
+    def _score(self, block: Block) -> Scored:
+        variables = self.model.variables
+        cells = read_cells(block.columns[: len(variables)], self._columns, block.decimal)
+        codes = encode_cells(variables, cells, block)
+        missing = codes == MISSING
+        rare = [
+            np.count_nonzero(own == v.rare) if isinstance(v, Categorical) else 0
+            for v, own in zip(variables, codes, strict=True)
+        ]
+        extras = block.columns[len(variables) :]
+        return Scored(
+            self.model.probabilities(codes), extras, missing.all(axis=0), missing.sum(axis=1), np.array(rare)
+        )
+
+    def _score_columns(self, probabilities: Floats) -> dict[str, pa.Array]:
+        classes = self.model.classes
+        if classes.positive is not None:
+            scores = probabilities[:, classes.positive]
+            return {"score": pa.array(scores), "decile": pa.array(self.model.deciles(scores))}
+        columns = {
+            f"p_{label}": pa.array(p) for label, p in zip(classes.labels, probabilities.T, strict=True)
+        }
+        return columns | {"prediction": pa.array(classes.labels).take(probabilities.argmax(axis=1))}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    n_rows: int
+    metrics: Metrics
+    notices: list[str]
+
+
+def evaluate(
+    model: Model, source: Source, target: str | None = None, labels: pa.Array | None = None
+) -> Evaluation:
+    """Measure a model on a labelled table. The labels are its `target` column, unless given beside it."""
+    scoring = Scoring(model, source)
+    name = target or model.target
+    blocks = list(scoring.blocks(require_columns([name], source, "the target") if labels is None else []))
+    if not blocks:
+        raise InputError(f"{source.name} has no rows.")
+    if labels is None:
+        labels = pa.concat_arrays([as_text(scored.extras[0], name) for scored in blocks])
+    if len(labels) != scoring.n_rows:
+        raise InputError(f"{source.name} has {scoring.n_rows:,} rows, but there are {len(labels):,} labels.")
+    y = model.classes.encode(labels, name)
+    known = y != UNLABELLED
+    if len(np.unique(y[known])) < 2:
+        raise InputError(
+            f"{name!r} has fewer than two classes in {source.name}, so no ranking can be judged."
+        )
+    probabilities = np.concatenate([scored.probabilities for scored in blocks])
+    blanks = [] if known.all() else [f"{np.count_nonzero(~known):,} rows have no label and are left out."]
+    metrics = measure(y[known], probabilities[known], model.classes.positive)
+    return Evaluation(int(known.sum()), metrics, blanks + scoring.notices())

@@ -1,0 +1,1 @@
+"""Balanced random sets, their ridge regressions (RLR), and mean-variance filtering."""

@@ -1,0 +1,176 @@
+"""The method's settings, and the presets that name a choice of them.
+
+This module imports nothing heavy: the command line reads it before it knows what it will be asked.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from brs.errors import InputError, suggestion
+
+Preset = Literal["fast", "default", "paper"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class BinningSettings(Section):
+    cuts: Literal["quantiles", "subintervals"] = "quantiles"
+    """Cut numbers at quantiles, or merge 1,000 equal parts of their range as the paper does."""
+    n_codes: int = Field(255, ge=2, le=4096)
+    """About how many fine codes a number gets."""
+    n_bins: int = Field(10, ge=2, le=255)
+    """About how many bins a number gets in the binary matrix."""
+    min_level_rows: int = Field(3, ge=1)
+    """Rows that a category's level needs for a code of its own."""
+    max_level_bins: int = Field(100, ge=1)
+    """Most bins that one category gets."""
+    min_bin_share: float = Field(0.002, ge=0, lt=1)
+    """Secondary trimming: a bin with a smaller share of the rows is merged or left out."""
+    min_filled_share: float = Field(0.01, ge=0, lt=1)
+    """A column is set aside when a smaller share of its rows differ from its commonest value."""
+    enough_filled_rows: int = Field(50, ge=0)
+    """On tables of up to 1,000 columns this many differing rows are always enough; 0 turns that off."""
+    zeros_are_empty: bool = False
+    """Count zeros and blanks together as empty, as the paper does."""
+
+    def min_bin_rows(self, n_rows: int) -> int:
+        return max(min(round(self.min_bin_share * n_rows), 200), min(5, n_rows // 10), 1)
+
+
+class SetSettings(Section):
+    n_sets: int = Field(20, ge=1)
+    """m in RS(alpha, beta, m)."""
+    positive_share: float = Field(0.9, gt=0, le=1)
+    """alpha, as a share of the rarer class."""
+    k: float = Field(1.0, ge=1)
+    """beta / alpha."""
+    max_rows: int = Field(20_000, ge=2)
+    """Most rows that a set takes from one class."""
+
+
+class SelectionSettings(SetSettings):
+    n_sets: int = Field(20, ge=2)
+    """m in RS(alpha, beta, m)."""
+    phi: float | None = Field(None, gt=0)
+    """The ridge strength; unset, it is chosen on the rows that pilot sets leave out."""
+    rating: Literal["max", "sum"] = "max"
+    """A variable's rating: the largest of its bins' ratios, or their sum as in the paper."""
+    gamma: float | None = Field(None, ge=0)
+    """Keep the bins whose ratio is at least this."""
+    n_bins: int | None = Field(None, ge=1)
+    """Keep this many bins. With neither this nor gamma, shuffled labels decide how many variables stay."""
+    min_variables: int = Field(100, ge=1)
+    """Fewest variables that stay when shuffled labels decide."""
+    max_variables: int = Field(400, ge=1)
+    """Most variables that stay when shuffled labels decide."""
+
+
+class BoostSettings(Section):
+    depths: tuple[int, ...] = Field((3, 6), min_length=1)
+    """One booster is fitted per depth, and their log-odds are averaged."""
+    learning_rate: float = Field(0.05, gt=0, le=1)
+    """The step size for two classes; it is doubled for more."""
+    max_rounds: int = Field(2000, ge=1)
+    """Most boosting rounds; rows held out inside the fold stop it sooner."""
+    column_share: float = Field(0.3, gt=0, le=1)
+    """Share of the columns tried at each split."""
+    l2: float = Field(10.0, ge=0)
+    """Penalty on the leaves' values."""
+    inputs: Literal["encodings", "bins"] = "encodings"
+    """Fine codes with target encodings, or the paper's bin indices."""
+
+
+class ForestSettings(SetSettings):
+    n_trees: int = Field(10, ge=1)
+    """Trees per set."""
+    n_bins: int = Field(150, ge=1)
+    """How many of the best-rated bins the forest sees, per class beyond the first."""
+    max_depth: int = Field(14, ge=1, le=64)
+    """Most levels in a tree."""
+    max_features: tuple[int, int] = (12, 17)
+    """Each split tries a number of features drawn from this range."""
+    min_rows: int = Field(40, ge=2)
+    """A node with fewer rows is not split."""
+    min_improvement: float = Field(0.001, ge=0)
+    """A split must remove this share of its node's Gini impurity."""
+
+
+class EnsembleSettings(Section):
+    n_estimators: int = Field(10, ge=1)
+    """Members per fold."""
+    max_features: int | float | tuple[int, int] | Literal["sqrt", "search"] = 0.5
+    """m: a count, a share, a range from which each member draws its own, "sqrt", or "search"."""
+    best_share: float = Field(1.0, gt=0, le=1)
+    """Keep this share of the members, those with the best out-of-bag wPCC."""
+
+
+class Settings(Section):
+    folds: int = Field(5, ge=2, le=20)
+    """Stratified cross-validation folds."""
+    binning: BinningSettings = BinningSettings()
+    selection: SelectionSettings = SelectionSettings()
+    logitboost: BoostSettings = BoostSettings()
+    binary_rf: ForestSettings = ForestSettings()
+    rmnl: EnsembleSettings = EnsembleSettings()
+    rnb: EnsembleSettings = EnsembleSettings(n_estimators=30, max_features="sqrt")
+
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "fast": {
+        "folds": 3,
+        "selection": {"n_sets": 10},
+        "logitboost": {"depths": [4], "learning_rate": 0.1},
+        "binary_rf": {"n_sets": 10},
+        "rmnl": {"n_estimators": 5},
+        "rnb": {"n_estimators": 15},
+    },
+    "paper": {
+        "binning": {"cuts": "subintervals", "enough_filled_rows": 0, "zeros_are_empty": True},
+        "selection": {"n_sets": 100, "phi": 0.01, "rating": "sum", "n_bins": 145, "max_rows": 10**9},
+        "logitboost": {"inputs": "bins", "depths": [3]},
+        "binary_rf": {"n_sets": 100, "n_trees": 400, "min_rows": 100, "max_rows": 10**9},
+        "rmnl": {"n_estimators": 100, "max_features": "search", "best_share": 0.1},
+        "rnb": {"n_estimators": 100, "max_features": "search", "best_share": 0.1},
+    },
+}
+
+
+def make_settings(preset: str = "default", overrides: Mapping[str, Any] | None = None) -> Settings:
+    """A preset's settings, with overrides such as `{"selection": {"phi": 0.1}}`."""
+    if preset not in _PRESETS:
+        raise InputError(f"There is no preset {preset!r}. {suggestion(preset, _PRESETS)}")
+    try:
+        return Settings.model_validate(
+            merge(merge(Settings().model_dump(), _PRESETS[preset]), overrides or {})
+        )
+    except ValidationError as error:
+        raise explain(error, Settings) from None
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if nested else value
+    return merged
+
+
+def explain(error: ValidationError, model: Any) -> InputError:
+    """The first fault that pydantic found in a `model`, as one short message."""
+    fault = error.errors()[0]
+    *path, last = [str(step) for step in fault["loc"]] or [""]
+    name = ".".join([*path, last])
+    if fault["type"] == "extra_forbidden":
+        for step in path:
+            model = model.model_fields[step].annotation
+        return InputError(f"There is no setting {name!r}. {suggestion(last, model.model_fields)}")
+    if fault["type"] == "missing":
+        return InputError(f"The setting {name!r} is required.")
+    if fault["type"] == "value_error":
+        return InputError(str(fault["ctx"]["error"]))
+    return InputError(f"The setting {name!r} cannot be {fault['input']!r}. {fault['msg']}.")

@@ -1,0 +1,121 @@
+"""Saving and loading a model folder.
+
+`model.json` names every other file by the digest of its contents. Saving adds the new files, replaces
+`model.json` in one step and only then removes the old files, so a reader never meets half a model.
+"""
+
+import hashlib
+import io
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import brs
+from brs.errors import InputError
+from brs.files import atomic_path, check_writable, scratch_beside
+from brs.model import Model
+from brs.store.codec import Packer, unpack
+
+FORMAT = 1
+MANIFEST = "model.json"
+_PART = re.compile(r"(structure|arrays|booster)-[0-9a-f]{24}\.(json|npz|ubj)")
+
+
+def check_model_destination(path: Path) -> None:
+    """Refuse a place where saving a model would fail, or overwrite something that is not a model."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"Cannot save a model at {path}: it is a file, and a model is a folder.")
+    if (path / MANIFEST).exists() and b'"brs_format"' not in (path / MANIFEST).read_bytes()[:100]:
+        raise InputError(f"Cannot save a model in {path}: its {MANIFEST} belongs to something else.")
+    check_writable(path / MANIFEST)
+
+
+def save_model(model: Model, path: Path) -> None:
+    check_model_destination(path)
+    if path.exists():
+        _write(model, path)
+        return
+    scratch = scratch_beside(path)
+    try:
+        _write(model, scratch)
+        scratch.rename(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def load_model(path: Path) -> Model:
+    manifest = _read_manifest(path)
+    try:
+        structure, packed, *blobs = (_read_part(path, name) for name in manifest["files"])
+        with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+            model = unpack(json.loads(structure), dict(archive), blobs)
+        if not isinstance(model, Model):
+            raise TypeError("it holds no model")
+    except (OSError, KeyError, IndexError, TypeError, ValueError) as error:
+        if _read_manifest(path) != manifest:
+            return load_model(path)  # Replaced while we were reading.
+        raise InputError(f"The model in {path} is damaged: {error}.") from None
+    return model
+
+
+def _write(model: Model, folder: Path) -> None:
+    packer = Packer()
+    structure = json.dumps(packer.pack(model), separators=(",", ":")).encode()
+    arrays = io.BytesIO()
+    np.savez(arrays, allow_pickle=False, **packer.arrays())
+    parts = [("structure-{}.json", structure), ("arrays-{}.npz", arrays.getvalue())]
+    parts += [("booster-{}.ubj", blob) for blob in packer.blobs]
+    names = [pattern.format(_digest(content)) for pattern, content in parts]
+    manifest = {
+        "brs_format": FORMAT,
+        "brs_version": brs.__version__,
+        "target": model.target,
+        "kind": model.kind,
+        "classes": model.classes.labels,
+        "positive": model.classes.positive_label,
+        "validated_auc": model.validated_auc,
+        "id": model.id_column,
+        "columns": model.columns,
+        "files": names,
+    }
+    old = [file for file in folder.glob("*") if _PART.fullmatch(file.name) and file.name not in names]
+    contents = [*(content for _, content in parts), json.dumps(manifest, indent=1).encode()]
+    for name, content in zip([*names, MANIFEST], contents, strict=True):
+        with atomic_path(folder / name) as scratch:
+            scratch.write_bytes(content)
+    for file in old:
+        file.unlink(missing_ok=True)
+
+
+def _read_manifest(path: Path) -> dict[str, Any]:
+    if not (path / MANIFEST).is_file():
+        inside = sorted(file.parent.name for file in path.glob(f"*/{MANIFEST}"))
+        hint = f" It holds a model per target: name one, such as {path / inside[0]}." if inside else ""
+        raise InputError(f"{path} is not a model folder: it has no {MANIFEST}.{hint}")
+    try:
+        manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
+        stored = int(manifest["brs_format"])
+    except (OSError, KeyError, TypeError, ValueError):
+        raise InputError(f"The model in {path} is damaged: {MANIFEST} cannot be read.") from None
+    if stored > FORMAT:
+        raise InputError(
+            f"The model in {path} has format {stored}; this brs reads up to {FORMAT}. Upgrade brs."
+        )
+    return manifest
+
+
+def _read_part(folder: Path, name: str) -> bytes:
+    if not _PART.fullmatch(name) or not (folder / name).is_file():
+        raise ValueError(f"{name} is missing")
+    content = (folder / name).read_bytes()
+    if _digest(content) not in name:
+        raise ValueError(f"{name} is cut off or changed")
+    return content
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

@@ -1,0 +1,111 @@
+"""The one coercion of raw values, shared by training, scoring and serving.
+
+Whatever its source and type, a cell becomes missing, a number or a word (trimmed, lower-case text).
+The outcome depends on the cell alone, never on its neighbours, so batches and formats cannot differ.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from brs.errors import InputError
+from brs.tables.numbers import EXACT_DIGITS, plain_numbers, spelled_numbers
+from brs.tables.source import DecimalMark
+
+# What databases, R, pandas and spreadsheets write for "no value". All that pandas reads as NaN is here,
+# so that a file and the DataFrame read from it give the same model.
+BLANKS = ("", "na", "n/a", "nan", "-nan", "null", "<na>", "nat", "#n/a", "#na", "#n/a n/a", "\\n")
+_MISSING = pa.array([*BLANKS, "none", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"])
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column's values. A row that has neither a number nor a word is missing."""
+
+    numbers: NDArray[np.float64]  # One per row, NaN where there is none.
+    word_rows: NDArray[np.int64]
+    words: pa.DictionaryArray | None  # One per entry of `word_rows`. The dictionary has no repeats.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A block's values: `numbers` has shape (columns, rows), and `words` covers the columns that have any."""
+
+    numbers: NDArray[np.float64]
+    words: dict[int, tuple[NDArray[np.int64], pa.DictionaryArray]]
+
+    def column(self, index: int) -> Column:
+        return Column(self.numbers[index], *self.words.get(index, (np.empty(0, np.int64), None)))
+
+
+def read_cells(columns: Sequence[pa.Array], names: Sequence[str], decimal: DecimalMark | None) -> Cells:
+    """Coerce columns of equal length. All text is handled in one pass, however many columns hold it."""
+    n_rows = len(columns[0])
+    string = pa.string()
+    arrays = [a if a.type == string else _number_or_text(a, n) for a, n in zip(columns, names, strict=True)]
+    texts = [i for i, array in enumerate(arrays) if not isinstance(array, np.ndarray)]
+    if len(texts) == len(arrays):
+        return _read_text(arrays, n_rows, decimal)
+    numbers = np.empty((len(arrays), n_rows))
+    for i, array in enumerate(arrays):
+        if isinstance(array, np.ndarray):
+            numbers[i] = array
+    if not texts:
+        return Cells(numbers, {})
+    cells = _read_text([arrays[i] for i in texts], n_rows, decimal)
+    numbers[texts] = cells.numbers
+    return Cells(numbers, {texts[i]: words for i, words in cells.words.items()})
+
+
+def as_text(array: pa.Array, name: str) -> pa.Array:
+    """A column as written, with "" for nulls."""
+    try:
+        return array.cast(pa.string()).fill_null("")
+    except pa.ArrowException:
+        raise InputError(
+            f"The column {name!r} holds {array.type}, which is neither numbers nor text. Drop or flatten it."
+        ) from None
+
+
+def fold(text: pa.Array) -> pa.Array:
+    """Trim, lower and normalise, so that spellings which look alike are one word."""
+    return pc.utf8_normalize(pc.utf8_lower(pc.utf8_trim_whitespace(text)), "NFC")
+
+
+def _number_or_text(array: pa.Array, name: str) -> NDArray[np.float64] | pa.Array:
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    kind = array.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        numbers = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if not pa.types.is_integer(kind) or not (np.abs(numbers) >= 10.0**EXACT_DIGITS).any():
+            return numbers
+    return as_text(array, name)
+
+
+def _read_text(columns: Sequence[pa.Array], n_rows: int, decimal: DecimalMark | None) -> Cells:
+    text = pa.concat_arrays(columns)
+    numbers, is_other = plain_numbers(text, decimal or ".")
+    others = np.flatnonzero(is_other)
+    words = {}
+    if len(others):
+        # What is not a plain number is repetitive as a rule, so each distinct spelling is read once.
+        spellings = text.filter(is_other).dictionary_encode()
+        which = spellings.indices.to_numpy()
+        folded = fold(spellings.dictionary)
+        values = spelled_numbers(folded, decimal)
+        numbers[others] = values[which]
+        is_word = (np.isnan(values) & ~pc.is_in(folded, _MISSING).to_numpy(zero_copy_only=False))[which]
+        vocabulary = folded.dictionary_encode()
+        cells, ids = others[is_word], vocabulary.indices.to_numpy()[which[is_word]]
+        bounds = np.searchsorted(cells, np.arange(len(columns) + 1) * n_rows)
+        for column in np.flatnonzero(np.diff(bounds)).tolist():
+            own = slice(bounds[column], bounds[column + 1])
+            used = pa.array(ids[own]).dictionary_encode()
+            levels = vocabulary.dictionary.take(used.dictionary)
+            words[column] = cells[own] - column * n_rows, pa.DictionaryArray.from_arrays(used.indices, levels)
+    return Cells(numbers.reshape(len(columns), n_rows), words)

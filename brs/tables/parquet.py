@@ -1,0 +1,40 @@
+"""Parquet files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from brs.errors import InputError
+from brs.tables.source import Block, clean_header, rows_per_block
+
+
+class ParquetFile:
+    """One Parquet file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.name
+        with self._opened() as file:
+            # pandas stores a nameless index as a column, which is no part of the table.
+            stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        self.columns = clean_header(stored, self.name)
+        self._stored = dict(zip(self.columns, stored, strict=True))
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        stored = [self._stored[name] for name in columns]
+        first_row = 1
+        with self._opened() as file:
+            for batch in file.iter_batches(rows_per_block(len(columns)), columns=stored, use_threads=False):
+                yield Block(batch.select(stored).columns, self.name, first_row)
+                first_row += batch.num_rows
+
+    @contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        try:
+            with pq.ParquetFile(self.path, pre_buffer=False) as file:
+                yield file
+        except (OSError, pa.ArrowInvalid) as error:
+            raise InputError(f"Cannot read {self.name} as Parquet: {error}") from None

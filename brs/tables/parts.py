@@ -1,0 +1,103 @@
+"""A table on disk: one file, or the parts that a folder or a glob names."""
+
+import glob
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from brs.errors import InputError, listing
+from brs.tables.delimited import DelimitedFile
+from brs.tables.parquet import ParquetFile
+from brs.tables.source import Block, DecimalMark, match_columns, require_columns
+
+COMPRESSIONS = {".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip"}
+PARQUET = {".parquet", ".pq"}
+TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET}
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+
+
+class FileTable:
+    """Parts are read in the natural order of their names, and their columns are matched by name."""
+
+    def __init__(
+        self, patterns: Sequence[str], encoding: str | None = None, decimal: DecimalMark | None = None
+    ) -> None:
+        self.paths = list(dict.fromkeys(path for pattern in patterns for path in _expand(pattern)))
+        self._states = [_state(path) for path in self.paths]
+        self._parts = [_open(path, encoding, decimal) for path in self.paths]
+        self.name = self._parts[0].name
+        self.columns = self._parts[0].columns
+
+    def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
+        names = [require_columns(columns, part, f"{self.name} has it") for part in self._parts]
+        for part, own_names in zip(self._parts, names, strict=True):
+            yield from part.blocks(own_names)
+        self._refuse_changes()
+
+    def check_same_columns(self) -> None:
+        """Refuse a later part that has columns which the first lacks: they would be ignored unseen."""
+        for part in self._parts[1:]:
+            extra = sorted(set(part.columns) - set(match_columns(self.columns, part)))
+            require_columns(self.columns, part, f"{self.name} has it")
+            if extra:
+                raise InputError(f"{part.name} has the column {listing(extra)}, which {self.name} lacks.")
+
+    def digest(self, also: Sequence[Path] = ()) -> str:
+        """SHA-256 of the one file's bytes, or of the files' own digests in order."""
+        digests = []
+        for path in [*self.paths, *also]:
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+        self._refuse_changes()
+        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+    def _refuse_changes(self) -> None:
+        for path, state in zip(self.paths, self._states, strict=True):
+            if _state(path) != state:
+                raise InputError(f"{path.name} changed while it was read. Run again once it is complete.")
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format: `.csv` for `a.csv.gz`."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+def bare_name(path: Path) -> str:
+    """The file's name without its format and compression."""
+    return Path(path.stem).stem if path.suffix.lower() in COMPRESSIONS else path.stem
+
+
+def _expand(pattern: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        # Names that start with . or _ are bookkeeping or unfinished, as Spark and Hive have it.
+        files = [p for p in path.rglob("*") if not any(s[0] in "._" for s in p.relative_to(path).parts)]
+        found = [p for p in files if format_suffix(p) in TABLES]
+        found = found or [p for p in files if format_suffix(p) in ("", ".txt")]
+    else:
+        found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+    found = [p for p in found if p.is_file()]
+    if not found:
+        raise InputError(f"No CSV, TSV or Parquet file found at {pattern}.")
+    return sorted(found, key=_natural_order)
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [piece.zfill(24) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
+
+
+def _open(path: Path, encoding: str | None, decimal: DecimalMark | None) -> DelimitedFile | ParquetFile:
+    if path.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{path.name} is a workbook. Save the sheet as CSV.")
+    return ParquetFile(path) if path.suffix.lower() in PARQUET else DelimitedFile(path, encoding, decimal)
+
+
+def _state(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -1,0 +1,56 @@
+"""Finding columns that would make a model look good and be useless."""
+
+import numpy as np
+
+from brs.binning.table import Index
+from brs.models.encodings import class_counts
+from brs.sample import Sample
+from brs.threads import parallel_map, slices
+
+LEAK_AUC = 0.985
+MIN_ROWS = 100
+MAX_ROWS = 100_000
+
+
+def leaks(sample: Sample) -> dict[str, str]:
+    """The variables that alone all but give the label away, each with the reason."""
+    if len(sample.labels) < MIN_ROWS:
+        return {}
+    table = sample.table
+    places = sample.labels.positions(np.random.default_rng(0)) * max(len(sample.labels) / MAX_ROWS, 1)
+    rows = np.flatnonzero(places < 1)
+    labels, half = sample.labels.take(rows), (places[rows] < 0.5).astype(np.int64)
+
+    def reason(v: int) -> str | None:
+        n_codes = table.variables[v].n_codes
+        counts = class_counts(half * n_codes + table.codes[v, rows], 2 * n_codes, labels).reshape(
+            2, n_codes, -1
+        )
+        if _filled_for_one_class(counts.sum(axis=0)):
+            return "leak: it is filled for one class only"
+        quality = (_auc(counts[0], counts[1]) + _auc(counts[1], counts[0])) / 2
+        return f"leak: alone it gives the label away (AUC {quality:.3f})" if quality >= LEAK_AUC else None
+
+    parts = parallel_map(
+        lambda part: [reason(v) for v in range(part.start, part.stop)], slices(len(table.variables), 64)
+    )
+    reasons = (why for part in parts for why in part)
+    return {variable.name: why for variable, why in zip(table.variables, reasons, strict=True) if why}
+
+
+def _filled_for_one_class(counts: Index) -> bool:
+    filled = counts[1:].sum(axis=0)
+    k = filled.argmax()
+    return bool(filled[k] >= max(20, 0.995 * filled.sum(), 0.8 * counts[:, k].sum()))
+
+
+def _auc(learn: Index, test: Index) -> float:
+    """The mean AUC on one half of the rows, of each code's class rates in the other half."""
+    sizes = learn.sum(axis=1, keepdims=True)
+    order = np.argsort((learn + learn.sum(axis=0) / max(sizes.sum(), 1)) / (sizes + 1), axis=0, kind="stable")
+    hits = np.take_along_axis(test, order, axis=0)
+    misses = test.sum(axis=1)[order] - hits
+    pairs = hits.sum(axis=0) * misses.sum(axis=0)
+    won = (hits * (np.cumsum(misses, axis=0) - misses / 2)).sum(axis=0)
+    enough = (hits.sum(axis=0) >= 5) & (misses.sum(axis=0) >= 5)
+    return float((won[enough] / pairs[enough]).mean()) if enough.any() else 0.5

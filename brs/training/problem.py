@@ -1,0 +1,72 @@
+"""From the ingested table to one target's problem: binarization, guards and folds."""
+
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from brs.binning.table import Binned, Index, bin_table, no_usable_column
+from brs.errors import InputError
+from brs.sample import Labels, Sample
+from brs.settings import Settings
+from brs.tables.labels import UNLABELLED, Target
+from brs.training.guards import leaks
+from brs.training.ingest import Ingested
+
+
+@dataclass(frozen=True)
+class Fold:
+    number: int
+    training: Index
+    held_out: Index
+
+
+@dataclass(frozen=True)
+class Problem:
+    target: Target
+    sample: Sample
+    folds: tuple[Fold, ...]
+    settings: Settings
+    seed: int
+    set_aside: dict[str, str]
+    id_column: str | None
+
+    def rng(self, step: str, fold: Fold) -> np.random.Generator:
+        """Random numbers for one step on one fold, whatever else is run and in whichever order."""
+        return np.random.default_rng([self.seed, zlib.crc32(step.encode()), fold.number])
+
+
+def binarize(ingested: Ingested, settings: Settings) -> Binned:
+    """Code every column. No label is looked at, so all targets and folds share the result."""
+    roles = ingested.roles
+    with closing(ingested.spool) as spool:
+        return bin_table(spool, roles.features, settings.binning, roles.categorical, roles.keep)
+
+
+def pose(
+    ingested: Ingested, binned: Binned, target: Target, settings: Settings, seed: int, *, guard: bool
+) -> Problem:
+    """Take the target's labelled rows, set leaking columns aside if asked to `guard`, and draw the folds."""
+    sample = Sample(binned.table, Labels(target.y, len(target.classes.labels), ingested.groups))
+    if (target.y == UNLABELLED).any():
+        sample = sample.take(rows=np.flatnonzero(target.y != UNLABELLED))
+    set_aside = dict(binned.set_aside)
+    if guard:
+        suspects = leaks(sample) | dict.fromkeys(binned.identifiers, "a row number or an id")
+        set_aside |= {name: why for name, why in suspects.items() if name not in ingested.roles.keep}
+    usable = np.flatnonzero([variable.name not in set_aside for variable in sample.table.variables])
+    if not len(usable):
+        raise no_usable_column(set_aside)
+    if len(usable) < len(sample.table.variables):
+        sample = sample.take(usable)
+    fold_of_row = sample.labels.folds(settings.folds, np.random.default_rng(seed))
+    folds = tuple(
+        Fold(number, np.flatnonzero(fold_of_row != number), np.flatnonzero(fold_of_row == number))
+        for number in np.unique(fold_of_row).tolist()
+    )
+    if len(folds) < 2:
+        raise InputError(
+            f"The rows of {target.name!r} cannot be split for validation: there are too few groups."
+        )
+    return Problem(target, sample, folds, settings, seed, set_aside, ingested.roles.id)

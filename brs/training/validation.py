@@ -1,0 +1,68 @@
+"""Calibration, the committee, and every model's measures, all from out-of-fold scores."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from brs.binning.matrix import Floats
+from brs.evaluation.metrics import Metrics, measure
+from brs.models.catalog import COMMITTEE
+from brs.models.scorer import probabilities_of
+from brs.models.stack import Stack, fit_stack
+from brs.threads import parallel_map
+from brs.training.fitting import Fitted
+from brs.training.problem import Fold, Problem
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model that could be saved: one calibrated member, or the committee."""
+
+    name: str
+    members: tuple[Fitted, ...]
+    stack: Stack
+    probabilities: Floats  # Out of fold.
+    metrics: Metrics
+    seconds: float
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {m.bag.name: float(w) for m, w in zip(self.members, self.stack.weights, strict=True)}
+
+
+def validate(problem: Problem, fitted: Sequence[Fitted], *, committee: bool) -> tuple[Candidate, ...]:
+    lineups = {member.bag.name: (member,) for member in fitted}
+    teams = lineups | ({COMMITTEE: tuple(fitted)} if committee and len(fitted) > 1 else {})
+    return tuple(parallel_map(lambda name: _candidate(problem, name, teams[name]), teams))
+
+
+def choose(candidates: Sequence[Candidate]) -> Candidate:
+    """The committee, unless a member beats it on both AUC and log loss; without one, the best AUC."""
+    committee = next((c for c in candidates if c.name == COMMITTEE), None)
+    rivals = [
+        c
+        for c in candidates
+        if committee is None
+        or (c.metrics.auc > committee.metrics.auc and c.metrics.log_loss < committee.metrics.log_loss)
+    ]
+    return max(rivals, key=lambda c: c.metrics.auc) if rivals or committee is None else committee
+
+
+def _candidate(problem: Problem, name: str, members: tuple[Fitted, ...]) -> Candidate:
+    started = time.perf_counter()
+    labels = problem.sample.labels
+    logits = np.empty_like(members[0].logits)
+
+    def cross_fit(fold: Fold) -> None:
+        # A fold's rows are judged by a stack that was fitted on the other folds' scores.
+        stack = fit_stack([m.logits[fold.training] for m in members], labels.take(fold.training))
+        logits[fold.held_out] = stack.combine([m.logits[fold.held_out] for m in members])
+
+    parallel_map(cross_fit, problem.folds)
+    probabilities = probabilities_of(logits)
+    stack = fit_stack([member.logits for member in members], labels)
+    metrics = measure(labels.y, probabilities, problem.target.classes.positive)
+    seconds = time.perf_counter() - started if name == COMMITTEE else members[0].seconds
+    return Candidate(name, members, stack, probabilities, metrics, seconds)
