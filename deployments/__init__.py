@@ -1,0 +1,1 @@
+"""The local servers, and running a flow against them."""

@@ -1,0 +1,5 @@
+"""The Prefect flows."""
+
+from brs.home import keep_private
+
+keep_private()

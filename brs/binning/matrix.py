@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brs.binning import matrix_kernels as kernels
-from brs.binning.table import Codes, CodedTable, Index
+from brs.binning.table import CodedTable, Codes, Index
 from brs.binning.variables import runs_to_lookup
 
 Floats = NDArray[np.float64]

@@ -52,6 +52,13 @@ class Target:
     classes: Classes
     y: NDArray[np.int32]  # A class number per row, or `UNLABELLED`.
 
+    def preferring(self, positive: Label | None) -> "Target":
+        """This target with `positive` as its positive class, if that is one of its two classes."""
+        keys, (key,) = label_keys(self.classes.labels), label_keys(["" if positive is None else positive])
+        if len(keys) != 2 or key not in keys:
+            return self
+        return Target(self.name, Classes(self.classes.labels, keys.index(key)), self.y)
+
 
 def label_keys(labels: Sequence[Label]) -> list[str]:
     """What makes labels equal: `Yes` and `yes `, or `1`, `+1` and `1.0`. A blank gives ""."""

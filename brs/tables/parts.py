@@ -23,6 +23,8 @@ class FileTable:
     def __init__(
         self, patterns: Sequence[str], encoding: str | None = None, decimal: DecimalMark | None = None
     ) -> None:
+        if not patterns:
+            raise InputError("Name the table to read: a file, a folder of parts or a glob.")
         self.paths = list(dict.fromkeys(path for pattern in patterns for path in _expand(pattern)))
         self._states = [_state(path) for path in self.paths]
         self._parts = [_open(path, encoding, decimal) for path in self.paths]

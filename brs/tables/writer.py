@@ -18,7 +18,9 @@ _DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
+    if path.exists() and any(path.samefile(file) for file in inputs):
+        raise InputError(f"{path} is one of the files to read. Write to another file.")
     inner = format_suffix(path)
     compressed = inner != path.suffix.lower()
     if path.exists() and not path.is_file():

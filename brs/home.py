@@ -1,0 +1,44 @@
+"""Where brs keeps its state, and the environment that it gives Prefect and MLflow."""
+
+import os
+from pathlib import Path
+
+from brs.files import check_writable
+
+# No telemetry, and no copying of the working directory's project files into a logged model.
+PRIVATE = {
+    "DO_NOT_TRACK": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_UV_AUTO_DETECT": "false",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+}
+
+
+def home() -> Path:
+    return Path(os.environ.get("BRS_HOME") or ".brs").expanduser().absolute()
+
+
+def home_folder(name: str) -> Path:
+    """A folder under `BRS_HOME`, made if need be."""
+    check_writable(home() / name / "file")
+    if not home().exists():
+        home().mkdir(parents=True, exist_ok=True)
+        (home() / ".gitignore").write_text("*\n")
+    (home() / name).mkdir(exist_ok=True)
+    return home() / name
+
+
+def local_tracking_uri() -> str:
+    escaped = (home() / "mlflow" / "mlflow.db").as_posix().replace("%", "%25").replace("?", "%3F")
+    return f"sqlite:///{escaped}"
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or local_tracking_uri()
+
+
+def keep_private() -> None:
+    """Turn telemetry off unless the user has set it. Call this before Prefect or MLflow is imported."""
+    for name, value in PRIVATE.items():
+        os.environ.setdefault(name, value)

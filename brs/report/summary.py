@@ -1,0 +1,86 @@
+"""The facts of one target's run, as plain values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from brs.evaluation.metrics import Metrics
+from brs.tables.labels import Label
+from brs.training.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    name: str
+    metrics: Metrics
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    target: str
+    class_counts: dict[Label, int]
+    positive: Label | None
+    n_folds: int
+    saved: str
+    models: tuple[ModelRow, ...]
+    selected: dict[str, float]  # Column to rating, best first.
+    set_aside: dict[str, str]
+    notices: tuple[str, ...]
+
+    @property
+    def auc(self) -> float:
+        return next(row.metrics.auc for row in self.models if row.name == self.saved)
+
+    @property
+    def headline(self) -> str:
+        n_rows = sum(self.class_counts.values())
+        if self.positive is None:
+            return f"{n_rows:,} rows in {len(self.class_counts)} classes"
+        return f"{n_rows:,} rows; the positive class is {self.positive!r} ({self.class_counts[self.positive] / n_rows:.1%})"
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """The models side by side, as a header and rows of text."""
+        shown = {"AUC": "auc", "log loss": "log_loss", "Brier": "brier"}
+        if self.positive is None:
+            shown |= {"PCC": "pcc", "wPCC": "wpcc"}
+        else:
+            shown |= {"avg prec.": "average_precision", "top-10% lift": "top_decile_lift"}
+        rows = [
+            [
+                row.name + (" (saved)" if row.name == self.saved else ""),
+                *(
+                    f"{getattr(row.metrics, key):.{2 if key == 'top_decile_lift' else 4}f}"
+                    for key in shown.values()
+                ),
+                f"{row.seconds:.1f}",
+            ]
+            for row in self.models
+        ]
+        return ["model", *shown, "s"], rows
+
+    def set_aside_by_reason(self) -> dict[str, list[str]]:
+        grouped: dict[str, list[str]] = {}
+        for name, reason in self.set_aside.items():
+            grouped.setdefault(reason, []).append(name)
+        return grouped
+
+
+def summarise(outcome: Outcome, notices: Sequence[str] = ()) -> Summary:
+    problem, model = outcome.problem, outcome.model
+    ratings = outcome.ratings().set_index("variable")["rating"]
+    if not outcome.learnt_something:
+        notices = [
+            *notices,
+            "Nothing was learnt: the validated AUC is within chance of 0.5. Do not act on these scores.",
+        ]
+    return Summary(
+        target=model.target,
+        class_counts=dict(zip(model.classes.labels, problem.sample.labels.counts().tolist(), strict=True)),
+        positive=model.classes.positive_label,
+        n_folds=len(problem.folds),
+        saved=model.kind,
+        models=tuple(ModelRow(c.name, c.metrics, c.seconds) for c in outcome.candidates),
+        selected=ratings[model.columns].to_dict(),
+        set_aside=problem.set_aside,
+        notices=tuple(notices),
+    )

@@ -1,0 +1,122 @@
+"""Checking a job against its table's header, so that a mistake is refused before anything slow starts."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from brs.errors import InputError, listing
+from brs.job import Job
+from brs.models.catalog import COMMITTEE, check_models
+from brs.settings import Settings, make_settings
+from brs.store.folder import check_model_destination
+from brs.tables.cells import as_text
+from brs.tables.labels import Label, label_keys, read_labels_file, read_target
+from brs.tables.parts import FileTable, bare_name
+from brs.tables.source import match_columns, require_columns
+from brs.training.ingest import Roles
+
+
+@dataclass(frozen=True)
+class Destination:
+    name: str  # In the model registry.
+    folder: Path | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    table: FileTable
+    roles: Roles
+    settings: Settings
+    models: tuple[str, ...]
+    experiment: str
+    destinations: dict[str, Destination]  # Per target.
+
+    @property
+    def members(self) -> list[str]:
+        return [name for name in self.models if name != COMMITTEE]
+
+
+def plan_job(job: Job) -> Plan:
+    settings, models = make_settings(job.preset, job.method), check_models(job.models)
+    if job.name is not None and (job.name != _slug(job.name) or len(job.name) > 100):
+        raise InputError(
+            f"The name {job.name!r} may hold up to 100 letters, digits, spaces, '.', '_' and '-'."
+        )
+    table = FileTable(job.data, job.encoding, job.decimal)
+    table.check_same_columns()
+    roles = _roles(job, table)
+    if job.positive is not None:
+        for target in roles.targets:
+            _check_positive(table, roles, target, job.positive)
+    first = Path(job.data[0])
+    experiment = job.name or _slug(bare_name(first) if first.exists() else first.parent.name)
+    several = len(roles.targets) > 1
+    if len({_slug(target).casefold() for target in roles.targets}) < len(roles.targets):
+        raise InputError(
+            f"The targets {listing(roles.targets)} would get models of the same name. Rename one."
+        )
+    destinations = {}
+    for target in roles.targets:
+        name = experiment if job.name and not several else f"{experiment}-{_slug(target)}"
+        folder = Path(job.out, _slug(target) if several else "") if job.out else None
+        if folder:
+            check_model_destination(folder)
+        destinations[target] = Destination(name, folder)
+    return Plan(job, table, roles, settings, models, experiment, destinations)
+
+
+def _roles(job: Job, table: FileTable) -> Roles:
+    def columns(names: list[str] | str | None, flag: str) -> list[str]:
+        return require_columns([names] if isinstance(names, str) else names or [], table, f"given as {flag}")
+
+    wanted = list(dict.fromkeys(job.target))
+    # Targets that are not columns give their names to the labels files.
+    names = [name for name, match in zip(wanted, match_columns(wanted, table), strict=True) if match is None]
+    if len(names) != len(job.labels):
+        names = [_name_of_labels(Path(file), table) for file in job.labels]
+    if len(set(names)) < len(names) or set(names) & set(table.columns):
+        raise InputError("The labels files need names of their own. Give a --target name for each, in order.")
+    outside = {name: read_labels_file(Path(file)) for name, file in zip(names, job.labels, strict=True)}
+    targets = [*dict.fromkeys(columns([name for name in wanted if name not in outside], "target")), *outside]
+    if not targets:
+        raise InputError("Name the column to predict with --target, or give a file of labels with --labels.")
+    id_column, group = columns(job.id, "id"), columns(job.group, "group")
+    dropped, keep = columns(job.drop, "drop"), columns(job.keep, "keep")
+    unused = {*targets, *id_column, *group, *dropped}
+    clashes = (set(targets) & {*id_column, *group, *dropped}) | (set(keep) & unused)
+    if clashes:
+        raise InputError(f"The column {listing(sorted(clashes))} is given two roles that exclude each other.")
+    return Roles(
+        features=tuple(name for name in table.columns if name not in unused),
+        targets=tuple(targets),
+        id=next(iter(id_column), None),
+        group=next(iter(group), None),
+        categorical=frozenset(columns(job.categorical, "categorical")),
+        keep=frozenset(keep),
+        outside=outside,
+    )
+
+
+def _check_positive(table: FileTable, roles: Roles, target: str, positive: Label) -> None:
+    """Read the target only until the class turns up, which as a rule is in the first block."""
+    (key,) = label_keys([positive])
+    in_table = (as_text(block.columns[0], target) for block in table.blocks([target]))
+    seen = []
+    for text in [roles.outside[target]] if target in roles.outside else in_table:
+        if key in label_keys(text.unique().to_pylist()):
+            return
+        seen.append(text)
+    read_target(target, pa.concat_arrays([pa.array([], pa.string()), *seen]), positive)
+
+
+def _name_of_labels(file: Path, table: FileTable) -> str:
+    """`churn` for orange_churn.labels beside orange.data."""
+    name, prefix = bare_name(file), bare_name(table.paths[0])
+    return re.sub(rf"^{re.escape(prefix)}[_.-](?=.)", "", name)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^\w. -]+", "_", text).strip(". ")[:100] or "_"

@@ -1,0 +1,47 @@
+"""The `brs` command: its subcommands and its exit status."""
+
+import os
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+import brs
+from brs.cli import demo, models, scoring, train, ui
+from brs.cli.console import err, say
+from brs.errors import InputError
+
+app = App(
+    name="brs",
+    help="Propensity scoring for wide, messy, imbalanced customer tables. Start with `brs demo`.",
+    version=brs.__version__,
+    default_parameter=Parameter(negative=(), show_default=False),
+    help_format="plaintext",
+    suppress_keyboard_interrupt=False,
+)
+for order, command in enumerate(
+    [demo.demo, train.train, scoring.score, scoring.evaluate, ui.ui, models.promote]
+):
+    app.command(command, sort_key=order)
+
+
+def main() -> None:
+    """Exit with 0 when done, 2 when the user's input is at fault, and 1 otherwise."""
+    for name, value in {
+        "MLFLOW_LOGGING_LEVEL": "ERROR",
+        "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+        "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    }.items():
+        os.environ.setdefault(name, value)
+    try:
+        app(exit_on_error=False, print_error=False, result_action="return_value")
+    except (InputError, CycloptsError) as error:
+        say(f"brs: {error}", "red", err)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        say("brs: interrupted.", "red", err)
+        os._exit(130)  # Threads that are still fitting would hold up an ordinary exit.
+    except Exception as error:
+        if os.environ.get("BRS_DEBUG"):
+            raise
+        say(f"brs: {type(error).__name__}: {error}\nSet BRS_DEBUG=1 to see the traceback.", "red", err)
+        sys.exit(1)

@@ -1,0 +1,33 @@
+"""`brs ui`."""
+
+import time
+from contextlib import suppress
+
+from brs.cli.console import err, say, short
+
+
+def ui(*, port: int | None = None, prefect_port: int | None = None) -> None:
+    """Open the MLflow and Prefect interfaces on this machine, until Ctrl-C.
+
+    Parameters
+    ----------
+    port
+        MLflow's port. By default 5000, or any free one.
+    prefect_port
+        Prefect's port. By default 4200, or any free one.
+    """
+    from brs.deployments.ui import interfaces
+
+    say("Starting the servers...", "dim", err)
+    with suppress(KeyboardInterrupt), interfaces(port, prefect_port) as running:
+        say(f"MLflow (compare runs and models):  {running.mlflow}")
+        say(f"Prefect (flow runs and tasks):     {running.prefect}")
+        if running.secret:
+            say(f"Prefect asks for the secret in {short(running.secret)}.")
+        if running.servers:
+            say("Press Ctrl-C to stop.", "dim", err)
+        while running.servers:
+            time.sleep(0.5)
+            for server in running.servers:
+                if server.process.poll() is not None:
+                    raise RuntimeError(f"The server at {server.url} has stopped. See {server.log}.")

@@ -1,0 +1,100 @@
+"""Servers on loopback as child processes that cannot outlive their parent."""
+
+import http.client
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from brs.errors import InputError
+
+HOST = "127.0.0.1"
+START_SECONDS = 180
+STOP_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Server:
+    process: subprocess.Popen[bytes]
+    port: int
+    log: Path
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.port}"
+
+    def wait_until_ready(self, health: str) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with (
+                suppress(OSError),
+                closing(http.client.HTTPConnection(HOST, self.port, timeout=5)) as connection,
+            ):
+                connection.request("GET", health)
+                if connection.getresponse().status == 200:
+                    return
+            time.sleep(0.05)
+        raise RuntimeError(f"The server for {self.url} did not start. See {self.log}.")
+
+
+def free_port(wanted: int = 0, *, exactly: bool = False) -> int:
+    """The wanted port if it is free, or else any free one unless `exactly` that one is needed."""
+    with socket.socket() as probe:
+        if os.name == "posix":
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((HOST, wanted))
+        except (OSError, OverflowError) as error:
+            if exactly:
+                raise InputError(f"Port {wanted} cannot be used: {error}.") from None
+            probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def serve(
+    module: str, arguments: Sequence[str], port: int, environment: Mapping[str, str], log: Path
+) -> Iterator[Server]:
+    """Start `python -m module` without waiting for it, and stop it at the end of the block."""
+    command = [sys.executable, "-P", "-m", __name__, module, *arguments, "--host", HOST, "--port", str(port)]
+    with log.open("wb") as output:
+        # In a session of its own it misses Ctrl-C, and so is still there to record an interrupted run.
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env={**os.environ, **environment},
+            cwd=log.parent,
+            start_new_session=True,
+        )
+    try:
+        yield Server(process, port, log)
+    finally:
+        assert process.stdin is not None
+        process.stdin.close()
+        process.wait()
+
+
+def _stop_with_parent() -> None:
+    """Standard input ends when the parent closes it, and also when the parent is killed."""
+    os.read(0, 1)
+    if os.name != "posix":
+        os._exit(0)
+    os.killpg(0, signal.SIGTERM)
+    time.sleep(STOP_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    sys.argv = sys.argv[1:]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

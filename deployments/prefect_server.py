@@ -1,0 +1,116 @@
+"""The Prefect server whose database is under `BRS_HOME`. It always asks for a secret.
+
+Without one, any web page that the user visits could start a run on it.
+"""
+
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from brs.deployments.child import HOST, Server, free_port, serve
+from brs.errors import InputError
+from brs.files import atomic_path
+from brs.home import PRIVATE, home_folder
+
+HEALTH = "/api/health"
+
+
+def secret_file() -> Path:
+    path = home_folder("prefect") / "secret"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            with atomic_path(path, mode=0o600) as scratch:
+                scratch.write_text(f"brs:{secrets.token_urlsafe(24)}")
+    return path
+
+
+@contextmanager
+def lasting_server(port: int) -> Iterator[Server]:
+    """A server with its UI, which training runs use for as long as it is up."""
+    folder = home_folder("prefect")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / "running.lock", timeout=1))
+        except Timeout:
+            raise InputError(f"`brs ui` is already running for {folder.parent}.") from None
+        (folder / "url").unlink(missing_ok=True)
+        with FileLock(folder / "start.lock"):
+            server = stack.enter_context(
+                _serve(port, {"PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}, "server.log")
+            )
+            server.wait_until_ready(HEALTH)
+        with atomic_path(folder / "url") as scratch:
+            scratch.write_text(server.url)
+        stack.callback((folder / "url").unlink, missing_ok=True)
+        yield server
+
+
+@contextmanager
+def prefect_api() -> Iterator[Callable[[], None]]:
+    """Point this process at a Prefect server: the one named, the lasting one, or else a temporary one.
+
+    Enter this before importing Prefect, which reads its environment once. It yields a function that waits
+    until the server answers, so that the caller's imports can overlap the server's start.
+    """
+    if os.environ.get("PREFECT_API_URL"):
+        yield lambda: None
+        return
+    folder = home_folder("prefect")
+    if url := _lasting_url(folder):
+        os.environ.update(_client_environment(url))
+        yield lambda: None
+        return
+    temporary = {
+        "PREFECT_UI_ENABLED": "0",
+        "PREFECT__SERVER_EPHEMERAL": "1",  # No scheduler or other loops.
+        "PREFECT__SERVER_FINAL": "1",
+        "PREFECT_API_BLOCKS_REGISTER_ON_START": "0",
+    }
+    # A server migrates its database as it starts, so servers start one at a time.
+    with (
+        FileLock(folder / "start.lock") as starting,
+        _serve(free_port(), temporary, "temporary.log") as server,
+    ):
+
+        def wait() -> None:
+            server.wait_until_ready(HEALTH)
+            starting.release()
+
+        os.environ.update(_client_environment(server.url))
+        yield wait
+
+
+def _lasting_url(folder: Path) -> str | None:
+    # The lock dies with its holder, so the secret is never sent to whoever has taken over a stale port.
+    try:
+        with FileLock(folder / "running.lock", timeout=0):
+            return None
+    except Timeout:
+        return (folder / "url").read_text() if (folder / "url").exists() else None
+
+
+def _client_environment(url: str) -> dict[str, str]:
+    direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), HOST]))
+    return PRIVATE | {
+        "PREFECT_HOME": str(home_folder("prefect")),
+        "PREFECT_API_URL": f"{url}/api",
+        "PREFECT_API_AUTH_STRING": secret_file().read_text(),
+        "no_proxy": direct,
+    }
+
+
+@contextmanager
+def _serve(port: int, settings: dict[str, str], log: str) -> Iterator[Server]:
+    url = f"http://{HOST}:{port}"
+    environment = _client_environment(url) | settings
+    environment |= {
+        "PREFECT_SERVER_API_AUTH_STRING": environment["PREFECT_API_AUTH_STRING"],
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": url,
+    }
+    arguments = ["--factory", "prefect.server.api.server:create_app", "--log-level", "warning"]
+    with serve("uvicorn", arguments, port, environment, home_folder("prefect") / log) as server:
+        yield server

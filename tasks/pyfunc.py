@@ -1,0 +1,47 @@
+"""Wrapping a model folder as an MLflow model that takes raw columns."""
+
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow.pyfunc
+import xgboost
+
+import brs
+from brs.model import Model
+from brs.store.folder import save_model
+
+# What scoring imports. Our own code travels with the model: its name must never be looked up on PyPI.
+REQUIREMENTS = (
+    "joblib",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "pydantic",
+    "scikit-learn",
+    "scipy",
+    "threadpoolctl",
+)
+
+
+def save_pyfunc(model: Model, path: Path) -> None:
+    """The model has no input signature: MLflow would drop or cast columns that our own reader understands."""
+    requirements = [f"{name}=={version(name)}" for name in REQUIREMENTS]
+    requirements += [
+        f"xgboost-cpu=={xgboost.__version__}; sys_platform != 'darwin'",
+        f"xgboost=={xgboost.__version__}; sys_platform == 'darwin'",
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        code, data = Path(scratch, "brs"), Path(scratch, "model")
+        shutil.copytree(Path(brs.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__"))
+        save_model(model, data)
+        mlflow.pyfunc.save_model(
+            str(path),
+            loader_module="brs.serving",
+            data_path=str(data),
+            code_paths=[str(code)],
+            pip_requirements=requirements,
+            metadata={"target": model.target, "columns": model.columns, "id": model.id_column},
+        )

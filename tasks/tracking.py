@@ -1,0 +1,128 @@
+"""MLflow runs: a parent per target and a child per model, with the same metric names in all of them.
+
+Runs are addressed by id throughout, because MLflow's "active run" is local to a thread.
+"""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+from prefect.runtime import flow_run
+
+import brs
+from brs.tasks.store import connect, experiment_id
+from brs.training.outcome import Outcome
+from brs.training.plan import Plan
+
+MAX_PARAMETER = 6000
+
+
+@dataclass
+class Tracked:
+    """One target's parent run, and how long its steps have taken so far."""
+
+    client: MlflowClient
+    experiment_id: str
+    run_id: str
+    target: str
+    one_of_several: bool
+    seconds: dict[str, float] = field(default_factory=dict)
+    unfinished: list[str] = field(default_factory=list)  # This run and its children, until each is closed.
+
+    def log(
+        self,
+        run_id: str | None = None,
+        *,
+        params: Mapping[str, Any] = {},
+        metrics: Mapping[str, float] = {},
+        tags: Mapping[str, str] = {},
+    ) -> None:
+        now = int(time.time() * 1000)
+        self.client.log_batch(
+            run_id or self.run_id,
+            [Metric(key, float(value), now, 0) for key, value in metrics.items()],
+            [Param(key, str(value)[:MAX_PARAMETER]) for key, value in _flat(params)],
+            [RunTag(key, value) for key, value in tags.items()],
+        )
+
+    def close(self, run_id: str, status: str = "FINISHED") -> None:
+        self.client.set_terminated(run_id, status)
+        self.unfinished.remove(run_id)
+
+
+@contextmanager
+def parent_runs(plan: Plan) -> Iterator[list[Tracked]]:
+    """Open a run per target. If the block fails, every run that it has not closed is marked failed."""
+    client = connect()
+    experiment = experiment_id(client, plan.experiment)
+    runs: list[Tracked] = []
+    try:
+        for target in plan.roles.targets:
+            tags = {"level": "target", "brs_version": brs.__version__, "prefect_flow_run": str(flow_run.id)}
+            name = f"{target} {time.strftime('%Y-%m-%d %H:%M:%S')}"
+            run_id = client.create_run(experiment, tags=tags, run_name=name).info.run_id
+            runs.append(
+                Tracked(client, experiment, run_id, target, len(plan.roles.targets) > 1, unfinished=[run_id])
+            )
+            job = plan.job.model_dump(exclude={"target", "method", "models"}, exclude_defaults=True)
+            chosen = {
+                "target": target,
+                "seed": plan.job.seed,
+                "preset": plan.job.preset,
+                "models": ",".join(plan.models),
+            }
+            runs[-1].log(params=job | chosen | plan.settings.model_dump())
+        yield runs
+    except BaseException as error:
+        for run in runs:
+            for run_id in list(run.unfinished):
+                with suppress(Exception):  # The first error is the one to report.
+                    run.log(run_id, tags={"error": f"{type(error).__name__}: {error}"[:2000]})
+                    run.close(run_id, "FAILED")
+        raise
+
+
+def log_models(run: Tracked, plan: Plan, outcome: Outcome, digest: str) -> None:
+    """A child run per model. The parent repeats the saved model's figures, since children start collapsed."""
+    labels, model = outcome.problem.sample.labels, outcome.model
+    shared = {"target": run.target, "seed": plan.job.seed, "preset": plan.job.preset, "data_digest": digest}
+    shared |= {"rows": len(labels), "positive_class": model.classes.positive_label}
+    for candidate in outcome.candidates:
+        tags = {
+            "mlflow.parentRunId": run.run_id,
+            "level": "model",
+            "saved": str(candidate is outcome.chosen).lower(),
+        }
+        child = run.client.create_run(run.experiment_id, tags=tags, run_name=candidate.name).info.run_id
+        run.unfinished.append(child)
+        own = plan.settings.model_dump(include={candidate.name})
+        weights = {f"weight_{name}": weight for name, weight in candidate.weights.items()}
+        metrics = (
+            candidate.metrics.as_dict()
+            | {"seconds": candidate.seconds}
+            | (weights if len(weights) > 1 else {})
+        )
+        run.log(child, params=shared | {"model": candidate.name} | own, metrics=metrics)
+        run.close(child)
+    counts = {
+        "variables_usable": len(outcome.problem.sample.table.variables),
+        "variables_selected": len(model.variables),
+        "variables_set_aside": len(outcome.problem.set_aside),
+    }
+    phis = [selection.phi for selection in outcome.selections]
+    run.log(
+        params=shared | {"model": model.kind, "phi_by_fold": phis},
+        metrics=outcome.chosen.metrics.as_dict() | counts,
+    )
+
+
+def _flat(params: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in params.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
