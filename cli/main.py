@@ -1,6 +1,7 @@
 """The `brs` command: its subcommands and its exit status."""
 
 import os
+import signal
 import sys
 
 from cyclopts import App, CycloptsError, Parameter
@@ -24,6 +25,14 @@ for order, command in enumerate(
     app.command(command, sort_key=order)
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM. It unwinds as Ctrl-C does, so that runs are closed and scratch files removed."""
+
+
+def _terminate(*_: object) -> None:
+    raise Terminated
+
+
 def main() -> None:
     """Exit with 0 when done, 2 when the user's input is at fault, and 1 otherwise."""
     for name, value in {
@@ -32,14 +41,16 @@ def main() -> None:
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     }.items():
         os.environ.setdefault(name, value)
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         app(exit_on_error=False, print_error=False, result_action="return_value")
     except (InputError, CycloptsError) as error:
         say(f"brs: {error}", "red", err)
         sys.exit(2)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         say("brs: interrupted.", "red", err)
-        os._exit(130)  # Threads that are still fitting would hold up an ordinary exit.
+        # Threads that are still fitting would hold up an ordinary exit.
+        os._exit(143 if isinstance(stop, Terminated) else 130)
     except Exception as error:
         if os.environ.get("BRS_DEBUG"):
             raise

@@ -102,8 +102,6 @@ def evaluate(
         about = {"target": found.target, "positive": found.classes.positive_label, "rows": result.n_rows}
         print_json(about | measures | {"validated_auc": found.validated_auc})
         return
-    say(
-        f"{found.target}: {result.n_rows:,} rows. The AUC validated in training was {found.validated_auc:.4f}.",
-        "bold",
-    )
+    validated = f"The AUC validated in training was {found.validated_auc:.4f}."
+    say(f"{found.target}: {result.n_rows:,} rows. {validated}", "bold")
     print_table(["measure", "value"], [[name, f"{value:.4f}"] for name, value in measures.items()])

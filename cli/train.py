@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from rich.console import Console
 
 from brs.cli.console import err, out, print_json, print_table, progress, say, short, warn
-from brs.errors import listing
+from brs.errors import InputError, listing
 
 if TYPE_CHECKING:
     from brs.tasks.publishing import Published
@@ -81,6 +81,8 @@ def train(
     flags = {
         key: value for key, value in locals().items() if value is not None and key not in ("data", "json")
     }
+    if not data:
+        raise InputError("Name the table or job file to train on: brs train TABLE.csv --target COLUMN")
     files = list(data)
     job_file = Path(files.pop(0)) if files and files[0].lower().endswith(".toml") else None
     results = run(flags | ({"data": files} if files else {}), job_file, as_json=json)

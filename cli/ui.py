@@ -12,9 +12,9 @@ def ui(*, port: int | None = None, prefect_port: int | None = None) -> None:
     Parameters
     ----------
     port
-        MLflow's port. By default 5000, or any free one.
+        MLflow's port. By default 5000 if it is free. With 0, any free one.
     prefect_port
-        Prefect's port. By default 4200, or any free one.
+        Prefect's port. By default 4200 if it is free. With 0, any free one.
     """
     from brs.deployments.ui import interfaces
 

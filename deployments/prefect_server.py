@@ -15,6 +15,7 @@ from brs.deployments.child import HOST, Server, free_port, serve
 from brs.errors import InputError
 from brs.files import atomic_path
 from brs.home import PRIVATE, home_folder
+from brs.tasks.remote import check_reachable
 
 HEALTH = "/api/health"
 
@@ -57,6 +58,7 @@ def prefect_api() -> Iterator[Callable[[], None]]:
     until the server answers, so that the caller's imports can overlap the server's start.
     """
     if os.environ.get("PREFECT_API_URL"):
+        check_reachable("PREFECT_API_URL")
         yield lambda: None
         return
     folder = home_folder("prefect")

@@ -16,7 +16,7 @@ RECORDING_SECONDS = 10
 def run_training(job: Job) -> list["Published"]:
     from brs.training.plan import plan_job
 
-    plan_job(job)  # Bad settings are refused here, before any server starts.
+    plan = plan_job(job)  # Bad settings are refused here, before any server starts.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # The UI still gets the logs.
     with prefect_api() as wait_until_ready:
         from brs.flows.train import train
@@ -24,7 +24,7 @@ def run_training(job: Job) -> list["Published"]:
 
         connect()
         wait_until_ready()
-        run_name = f"{job.name or 'train'} {time.strftime('%Y-%m-%d %H:%M:%S')}"
+        run_name = f"{plan.experiment} {time.strftime('%Y-%m-%d %H:%M:%S')}"
         try:
             return train.with_options(flow_run_name=lambda: run_name)(job)
         finally:
@@ -32,7 +32,7 @@ def run_training(job: Job) -> list["Published"]:
 
 
 def _wait_until_recorded(run_name: str) -> None:
-    """Task states and logs travel in the background, and a temporary server must not stop before they arrive."""
+    """Task states and logs travel in the background: a temporary server must stay until they arrive."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterName
     from prefect.events.worker import EventsWorker

@@ -46,6 +46,7 @@ def publish(run: Tracked, plan: Plan, outcome: Outcome, digest: str, notices: Se
             run.client.log_artifacts(run.run_id, folder)
         create_markdown_artifact(text, description=f"MLflow run {run.run_id}")
         registered = register(run.client, destination.name, run.run_id, outcome.model)
+        run.name_after(registered.version)
         return Published(summary, run.run_id, registered, destination.folder, report)
 
     published = run_step([run], "publish", "Log to MLflow", work)

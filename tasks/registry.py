@@ -15,7 +15,7 @@ from brs.home import home, local_tracking_uri, tracking_uri
 from brs.model import Model
 from brs.store.folder import load_model
 from brs.tables.labels import Label
-from brs.tasks.store import connect
+from brs.tasks.store import connect, exclusive
 
 CHAMPION = "champion"
 MODEL_FOLDER = "data/model"  # Within a logged MLflow model.
@@ -66,10 +66,11 @@ def register(client: MlflowClient, name: str, run_id: str, model: Model) -> Regi
         "auc": f"{model.validated_auc:.4f}",
     }
     source = f"{client.get_run(run_id).info.artifact_uri}/model"
-    version = client.create_model_version(name, source, run_id, tags)
-    current = champion(client, name)
-    if current is None:
-        client.set_registered_model_alias(name, CHAMPION, version.version)
+    with exclusive():  # Setting an alias has no compare-and-swap.
+        version = client.create_model_version(name, source, run_id, tags)
+        current = champion(client, name)
+        if current is None:
+            client.set_registered_model_alias(name, CHAMPION, version.version)
     return Registered(name, int(version.version), int((current or version).version))
 
 

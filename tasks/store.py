@@ -1,31 +1,50 @@
 """The connection to MLflow: SQLite under `BRS_HOME`, unless `MLFLOW_TRACKING_URI` says otherwise."""
 
+import json
+from contextlib import AbstractContextManager, nullcontext
+
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from brs.errors import InputError
 from brs.home import home_folder, local_tracking_uri, tracking_uri
+from brs.tasks.remote import check_reachable
+
+# Left alone, an experiment opens on a tracing page, and its table of runs shows no metric.
+_VIEW = "brs"
+_COLUMNS = [
+    *(f"metrics.`{name}`" for name in ("auc", "average_precision", "log_loss", "top_decile_lift")),
+    *(f"params.`{name}`" for name in ("model", "preset", "seed", "rows")),
+]
+_EXPERIMENT_TAGS = {
+    "mlflow.experimentKind": "custom_model_development",
+    f"mlflow.sharedViewState.{_VIEW}": json.dumps({"selectedColumns": _COLUMNS}),
+}
+
+
+def exclusive() -> AbstractContextManager[object]:
+    """Keep other brs processes out of the local store. A store elsewhere has no such lock."""
+    local = tracking_uri() == local_tracking_uri()
+    return FileLock(home_folder("mlflow") / "store.lock") if local else nullcontext()
 
 
 def connect() -> MlflowClient:
-    uri = tracking_uri()
-    if uri != local_tracking_uri():
-        return MlflowClient(uri)
-    # The first connection creates the tables, which two processes must not do at once.
-    with FileLock(home_folder("mlflow") / "setup.lock"):
-        client = MlflowClient(uri, uri)
+    check_reachable("MLFLOW_TRACKING_URI")
+    with exclusive():  # The first connection creates the tables, which two processes must not do at once.
+        client = MlflowClient(tracking_uri(), tracking_uri())
         client.search_registered_models(max_results=1)
     return client
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
-    """Find or create an experiment. Left alone, a store without a server puts artifacts in the working folder."""
+    """Find or create an experiment."""
     if client.get_experiment_by_name(name) is None:
+        # Left alone, a store without a server puts artifacts in the working folder.
         serverless = tracking_uri().startswith("sqlite:")
         location = (home_folder("mlflow") / "artifacts").as_uri() if serverless else None
         try:
-            client.create_experiment(name, location)
+            client.create_experiment(name, location, _EXPERIMENT_TAGS)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
@@ -34,3 +53,13 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     if experiment.lifecycle_stage != "active":
         raise InputError(f"The MLflow experiment {name!r} was deleted. Restore it, or choose another --name.")
     return str(experiment.experiment_id)
+
+
+def latest_runs_page(client: MlflowClient) -> str:
+    """Where, below the UI's address, the experiment of the latest training run is listed."""
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    latest = client.search_runs(experiments, "tags.level = 'target'", max_results=1)
+    if not latest:
+        return ""
+    query = f"workflowType=machine_learning&experimentViewStateShareKey={_VIEW}"
+    return f"/#/experiments/{latest[0].info.experiment_id}/runs?{query}"

@@ -31,6 +31,7 @@ class Tracked:
     target: str
     one_of_several: bool
     seconds: dict[str, float] = field(default_factory=dict)
+    children: dict[str, str] = field(default_factory=dict)  # Model name to run id.
     unfinished: list[str] = field(default_factory=list)  # This run and its children, until each is closed.
 
     def log(
@@ -49,6 +50,11 @@ class Tracked:
             [RunTag(key, value) for key, value in tags.items()],
         )
 
+    def name_after(self, version: int) -> None:
+        """Put the version in every run's name, which is all that tells runs apart in the compare view."""
+        for name, run_id in [(self.target, self.run_id), *self.children.items()]:
+            self.client.update_run(run_id, name=f"{name} v{version}")
+
     def close(self, run_id: str, status: str = "FINISHED") -> None:
         self.client.set_terminated(run_id, status)
         self.unfinished.remove(run_id)
@@ -63,12 +69,12 @@ def parent_runs(plan: Plan) -> Iterator[list[Tracked]]:
     try:
         for target in plan.roles.targets:
             tags = {"level": "target", "brs_version": brs.__version__, "prefect_flow_run": str(flow_run.id)}
-            name = f"{target} {time.strftime('%Y-%m-%d %H:%M:%S')}"
-            run_id = client.create_run(experiment, tags=tags, run_name=name).info.run_id
+            run_id = client.create_run(experiment, tags=tags, run_name=target).info.run_id
             runs.append(
                 Tracked(client, experiment, run_id, target, len(plan.roles.targets) > 1, unfinished=[run_id])
             )
             job = plan.job.model_dump(exclude={"target", "method", "models"}, exclude_defaults=True)
+            job |= {key: ", ".join(value) for key, value in job.items() if isinstance(value, list)}
             chosen = {
                 "target": target,
                 "seed": plan.job.seed,
@@ -98,6 +104,7 @@ def log_models(run: Tracked, plan: Plan, outcome: Outcome, digest: str) -> None:
             "saved": str(candidate is outcome.chosen).lower(),
         }
         child = run.client.create_run(run.experiment_id, tags=tags, run_name=candidate.name).info.run_id
+        run.children[candidate.name] = child
         run.unfinished.append(child)
         own = plan.settings.model_dump(include={candidate.name})
         weights = {f"weight_{name}": weight for name, weight in candidate.weights.items()}

@@ -29,7 +29,7 @@ def check_model_destination(path: Path) -> None:
     """Refuse a place where saving a model would fail, or overwrite something that is not a model."""
     if path.exists() and not path.is_dir():
         raise InputError(f"Cannot save a model at {path}: it is a file, and a model is a folder.")
-    if (path / MANIFEST).exists() and b'"brs_format"' not in (path / MANIFEST).read_bytes()[:100]:
+    if (path / MANIFEST).exists() and not _is_ours(path):
         raise InputError(f"Cannot save a model in {path}: its {MANIFEST} belongs to something else.")
     check_writable(path / MANIFEST)
 
@@ -62,6 +62,16 @@ def load_model(path: Path) -> Model:
     return model
 
 
+def _parts(folder: Path) -> list[Path]:
+    return [file for file in folder.glob("*") if _PART.fullmatch(file.name)]
+
+
+def _is_ours(folder: Path) -> bool:
+    """The parts vouch for a damaged manifest, so that training again can repair the folder."""
+    manifest = folder / MANIFEST
+    return manifest.is_file() and (b'"brs_format"' in manifest.read_bytes()[:100] or bool(_parts(folder)))
+
+
 def _write(model: Model, folder: Path) -> None:
     packer = Packer()
     structure = json.dumps(packer.pack(model), separators=(",", ":")).encode()
@@ -82,7 +92,7 @@ def _write(model: Model, folder: Path) -> None:
         "columns": model.columns,
         "files": names,
     }
-    old = [file for file in folder.glob("*") if _PART.fullmatch(file.name) and file.name not in names]
+    old = [file for file in _parts(folder) if file.name not in names]
     contents = [*(content for _, content in parts), json.dumps(manifest, indent=1).encode()]
     for name, content in zip([*names, MANIFEST], contents, strict=True):
         with atomic_path(folder / name) as scratch:
