@@ -17,9 +17,9 @@ Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance
 class Job(Section):
     data: Names = Field(min_length=1)
     """The table: files, folders of parts, or globs."""
-    target: Names = []
+    target: Names = Field(default=[])
     """The columns to predict. Each gets its own model."""
-    labels: Names = []
+    labels: Names = Field(default=[])
     """Files with one label per row of the table, as in the KDD Cup. Each is a target."""
     positive: str | bool | int | float | None = None
     """The class to score. By default the champion's, or else the rarer one."""
@@ -27,23 +27,23 @@ class Job(Section):
     """The column that names a row. It is copied to the scores."""
     group: str | None = None
     """Rows that share this column's value stay in one fold."""
-    drop: Names = []
+    drop: Names = Field(default=[])
     """Columns to ignore."""
-    keep: Names = []
+    keep: Names = Field(default=[])
     """Columns to use even if they are nearly empty or look like a leak."""
-    categorical: Names = []
+    categorical: Names = Field(default=[])
     """Columns whose numbers are codes."""
-    models: Names = []
+    models: Names = Field(default=[])
     """The models to fit. By default the five members and their committee."""
     preset: Preset = "default"
-    method: dict[str, Any] = {}
+    method: dict[str, Any] = Field(default={})
     """Settings that override the preset's."""
     name: str | None = None
     """The name of the MLflow experiment and registered model."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     out: str | None = None
     """A folder to save the model in, besides the registry."""
-    threads: int | None = Field(None, ge=1)
+    threads: int | None = Field(default=None, ge=1)
     """By default, every core."""
     encoding: str | None = None
     """The text encoding, where it is not detected."""

@@ -32,7 +32,7 @@ class Scoring:
 
     def __init__(self, model: Model, source: Source) -> None:
         self.model, self.source = model, source
-        self.n_rows = 0
+        self.n_rows = self._n_blank = 0
         self._columns = require_columns(model.columns, source, "the model needs it")
         self._missing = np.zeros(len(model.variables), np.int64)
         self._rare = np.zeros(len(model.variables), np.int64)
@@ -40,6 +40,7 @@ class Scoring:
     def blocks(self, extras: Sequence[str] = ()) -> Iterator[Scored]:
         for scored in stream_map(self._score, self.source.blocks([*self._columns, *extras])):
             self.n_rows += len(scored.probabilities)
+            self._n_blank += int(scored.blank.sum())
             self._missing += scored.missing
             self._rare += scored.rare
             yield scored
@@ -68,7 +69,10 @@ class Scoring:
             )
             if scored.blank.any() and not every_row:
                 batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], ids[0]))))
-                self.n_rows -= len(scored.blank) - batch.num_rows
+                n_skipped = len(scored.blank) - batch.num_rows
+                self.n_rows -= n_skipped
+                self._n_blank -= n_skipped
+                self._missing -= n_skipped
             yield batch
         if not self.n_rows:
             raise InputError(f"{self.source.name} has no rows.")
@@ -80,6 +84,11 @@ class Scoring:
         if gone.any() and self.n_rows > 1:
             names = listing(np.array(model.columns, object)[gone])
             notices.append(f"The model uses {names}: filled in training, but empty in {self.source.name}.")
+        if self._n_blank:
+            notices.append(
+                f"{self._n_blank:,} rows have no value in any column that the model uses, and are scored as "
+                "such. Is there a footer or padding in the table?"
+            )
         if self._rare.any():
             worst = np.argsort(-self._rare, kind="stable")[: min(np.count_nonzero(self._rare), 3)]
             counts = ", ".join(f"{self._rare[v]:,} in {model.columns[v]!r}" for v in worst)

@@ -41,7 +41,7 @@ def _code_numbers(edges: NDArray[np.float64], numbers: NDArray[np.float64], out:
 
 @dataclass(frozen=True)
 class Numeric:
-    """Code i + 1 holds the x with `edges[i - 1] < x <= edges[i]`. The codes of `words` follow the numbers'."""
+    """Code i + 1 holds the x with `edges[i - 1] < x <= edges[i]`. The codes of `words` come last."""
 
     name: str
     edges: NDArray[np.float64]
@@ -92,7 +92,7 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Categorical:
-    """Code i + 1 is `levels[i]`, commonest first. The last code pools the rare levels and those never seen."""
+    """Code i + 1 is `levels[i]`, commonest first. The last code pools rare and unseen levels."""
 
     name: str
     levels: tuple[str, ...]

@@ -7,11 +7,11 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median_high
 from typing import IO
 
 import chardet
@@ -20,14 +20,19 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from brs.errors import InputError
+from brs.tables.rows import whole_rows
 from brs.tables.source import Block, DecimalMark, clean_header
 
 HEAD_BYTES = 2 << 20
 HEAD_CELLS = 100_000
 DIALECT_LINES = 30
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 2 << 20, 16 << 20
 
 _DECIMAL_COMMA = re.compile(r"\D{0,2}(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([. ]\d{3})+),\d+)\D{0,2}")
 _DECIMAL_POINT = re.compile(r"\D{0,2}(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([, ]\d{3})+)\.\d+)\D{0,2}")
+_POINT_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 
 
 class DelimitedFile:
@@ -48,51 +53,47 @@ class DelimitedFile:
         self.delimiter = _detect_delimiter(lines)
         self._skipped_lines, header, rows = self._split_head(lines)
         self.columns = clean_header(header, self.name)
-        self.decimal = decimal or _decimal_mark(rows, self.delimiter)
+        self.decimal = decimal or _decimal_mark(rows, self.delimiter, self.name)
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
-        # Every cell stays text here, since a column's type is decided from all of its values.
-        read = arrow_csv.ReadOptions(
-            column_names=self.columns,
-            skip_rows=self._skipped_lines,
-            encoding="utf8" if self.encoding.startswith("utf-8") else self.encoding,
-            block_size=min(max(len(self.columns) << 10, 2 << 20), 16 << 20),
-            use_threads=False,
+        width = len(self.columns)
+        size = min(max(width << 10, MIN_BLOCK_BYTES), MAX_BLOCK_BYTES)
+        read = arrow_csv.ReadOptions(column_names=self.columns, use_threads=False)
+        parse = arrow_csv.ParseOptions(
+            delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=width > 1
         )
-        parse = arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True)
+        # Every cell stays text here, since a column's type is decided from all of its values.
         convert = arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(columns, pa.string()), include_columns=list(dict.fromkeys(columns))
+            column_types=dict.fromkeys(columns, pa.string()),
+            include_columns=list(dict.fromkeys(columns)),
+            check_utf8=False,
         )
         first_row = 1
-        with self._opened() as stream, arrow_csv.open_csv(stream, read, parse, convert) as reader:
-            for batch in reader:
-                if batch.num_rows:
+        with self._opened() as stream, io.TextIOWrapper(stream, self.encoding, newline="") as text:
+            for _ in range(self._skipped_lines):
+                text.readline()
+            for piece in whole_rows(text, self.delimiter, width, size, self.name, self._skipped_lines + 1):
+                read.block_size = len(piece) + 1
+                for batch in arrow_csv.read_csv(pa.BufferReader(piece), read, parse, convert).to_batches():
                     yield Block(batch.select(columns).columns, self.name, first_row, self.decimal)
-                first_row += batch.num_rows
+                    first_row += batch.num_rows
 
     def _split_head(self, lines: list[str]) -> tuple[int, list[str], list[list[str]]]:
         """Find the header below any title: the count of lines through it, its names, and some rows."""
         reader = csv.reader(lines, delimiter=self.delimiter)
-        records: list[tuple[int, list[str]]] = []
-        try:
-            for record in reader:
-                if any(cell.strip() for cell in record):
-                    records.append((reader.line_num, record))
-                if len(records) > DIALECT_LINES and len(records) * len(record) > HEAD_CELLS:
+        rows: list[list[str]] = []
+        line_numbers = []
+        with suppress(csv.Error):  # A very long value ends the sample. The full read judges its quotes.
+            for row in reader:
+                if any(cell.strip() for cell in row):
+                    rows.append(row)
+                    line_numbers.append(reader.line_num)
+                if len(rows) > DIALECT_LINES and len(rows) * len(row) > HEAD_CELLS:
                     break
-        except csv.Error as error:
-            raise InputError(
-                f"{self.name}, line {reader.line_num:,}: {error}. Is a quote left open?"
-            ) from None
-        if not records:
+        if not rows:
             raise InputError(f"{self.name} is empty, or its first line is over {HEAD_BYTES >> 20} MB long.")
-        width = Counter(len(record) for _, record in records).most_common(1)[0][0]
-        # A spreadsheet pads a title to the table's width, so a header must also name most columns.
-        named = (i for i, (_, row) in enumerate(records) if 2 * sum(map(bool, row)) > width)
-        at = next(named, 0) if len(records) > 2 or len(records[0][1]) < 2 else 0
-        if at + 1 == len(records) and at == 0:
-            raise InputError(f"{self.name} has a header but no rows.")
-        return records[at][0], records[at][1], [record for _, record in records[at + 1 :]]
+        at = _header_row(rows)
+        return line_numbers[at], rows[at], rows[at + 1 :]
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
@@ -102,16 +103,14 @@ class DelimitedFile:
         except UnicodeError:
             raise self._wrong_encoding() from None
         except pa.ArrowInvalid as error:
-            if "invalid UTF8" in str(error):
-                raise self._wrong_encoding() from None
-            raise InputError(f"{self.name} {_parse_fault(str(error))}") from None
+            raise InputError(f"Cannot read {self.name} as a table: {str(error)[:120]}") from None
         except (OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
             raise InputError(f"Cannot read {self.name}: {error}. Is it damaged or cut off?") from None
 
     def _wrong_encoding(self) -> InputError:
         return InputError(
-            f"{self.name} is not {self.encoding} text throughout. If it is a text table, "
-            "name its encoding, for example --encoding cp1252."
+            f"{self.name} is not {self.encoding.removesuffix('-sig')} text throughout. "
+            "If it is a text table, name its encoding, for example --encoding cp1252."
         )
 
 
@@ -126,12 +125,14 @@ def _decompressed(path: Path) -> Iterator[IO[bytes]]:
             with archive.open(names[0]) as member:
                 yield member
     else:
-        with lzma.open(path) if suffix == ".xz" else pa.input_stream(path) as stream:
+        with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, CODECS.get(suffix)) as stream:
             yield stream
 
 
 def _detect_encoding(head: bytes) -> str:
-    candidates = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+    if len(head) == HEAD_BYTES:
+        head = head.rstrip(bytes(range(128, 256)))  # Half a character would rule out UTF-8.
+    candidates = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
     return chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=candidates)["encoding"] or "utf-8"
 
 
@@ -140,7 +141,8 @@ def _codec(encoding: str) -> str:
         name = codecs.lookup(encoding).name
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Examples: utf-8, cp1252, utf-16.") from None
-    return "utf-8-sig" if name == "utf-8" else name
+    # After a head of plain ASCII, UTF-8 is the one reading that fails loudly when it is wrong.
+    return "utf-8-sig" if name in ("ascii", "utf-8") else name
 
 
 def _detect_delimiter(lines: list[str]) -> str:
@@ -150,22 +152,35 @@ def _detect_delimiter(lines: list[str]) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def _decimal_mark(rows: list[list[str]], delimiter: str) -> DecimalMark | None:
+def _header_row(rows: list[list[str]]) -> int:
+    """The first row that is no title. A title stops short of the table's width, though it may be padded."""
+    reach = [next(i for i in range(len(row), 0, -1) if row[i - 1].strip()) for row in rows]
+    width = median_high(reach)
+    for at, (row, below) in enumerate(pairwise(rows)):
+        above_numbers = any(map(_NUMBER.fullmatch, below))
+        if 2 * reach[at] > width:
+            is_title = len(row) < min(width, reach[at + 1]) and not above_numbers
+        else:  # Unless it is a header whose last names are blank.
+            is_title = not (reach[at] > 1 and len(row) >= width and above_numbers and at == 0)
+        if not is_title:
+            return 0 if all(map(_NUMBER.fullmatch, row)) else at  # Numbers alone are data, not names.
+    return 0
+
+
+def _decimal_mark(rows: list[list[str]], delimiter: str, origin: str) -> DecimalMark | None:
     """The mark used by the cells that can be read only one way, such as 1,5 or 1,234.50."""
     cells = {cell.strip() for row in rows for cell in row}
     commas = sum(1 for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell))
     points = sum(1 for cell in cells if "." in cell and _DECIMAL_POINT.fullmatch(cell))
     if commas > points:
         return ","
-    return "." if points or delimiter == "," else None
-
-
-def _parse_fault(message: str) -> str:
-    ragged = re.search(r"(?:Row #(\d+): )?Expected (\d+) columns, got (\d+)", message)
-    if ragged is None:
-        return f"cannot be read as a table ({message.splitlines()[0][:120]}). Is a quote left open?"
-    line, expected, found = ragged.groups()
-    return (
-        f"has {found} fields in {f'line {int(line):,}' if line else 'a line'} where its header has {expected}. "
-        "The file may be cut off, or a value may hold the delimiter without quotes."
-    )
+    if points or delimiter == ",":
+        return "."
+    # Semicolons are the delimiter of the very countries that group thousands with a point.
+    doubtful = min(filter(_POINT_EITHER_WAY.fullmatch, cells), default=None) if delimiter == ";" else None
+    if doubtful:
+        raise InputError(
+            f"{origin} holds {doubtful!r}, which may have a decimal or a thousands point. "
+            "Give the file's decimal mark with --decimal."
+        )
+    return None

@@ -84,6 +84,7 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
         return values
     scale = np.where(_mask(pc.ends_with(text, "%")), 100.0, 1.0)
     text = pc.replace_substring_regex(pc.replace_substring(text, "\u2212", "-"), r"^\((.*)\)$", r"-\1")
+    text = pc.replace_substring_regex(text, r"^([\d.,]+)-$", r"-\1")  # As SAP writes a negative amount.
     text = pc.replace_substring_regex(text, r"^([-+]?)[$€£¥₹]\s*", r"\1")
     text = pc.replace_substring_regex(text, r"[\s\x{a0}]*[$€£¥₹%]$", "")
     read = np.full(len(text), np.nan)

@@ -27,7 +27,8 @@ class ParquetFile:
         stored = [self._stored[name] for name in columns]
         first_row = 1
         with self._opened() as file:
-            for batch in file.iter_batches(rows_per_block(len(columns)), columns=stored, use_threads=False):
+            distinct = list(dict.fromkeys(stored))
+            for batch in file.iter_batches(rows_per_block(len(columns)), columns=distinct, use_threads=False):
                 yield Block(batch.select(stored).columns, self.name, first_row)
                 first_row += batch.num_rows
 

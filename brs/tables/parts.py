@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from brs.errors import InputError, listing
-from brs.tables.delimited import DelimitedFile
+from brs.tables.delimited import CODECS, DelimitedFile
 from brs.tables.parquet import ParquetFile
 from brs.tables.source import Block, DecimalMark, match_columns, require_columns
 
-COMPRESSIONS = {".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip"}
+COMPRESSIONS = {*CODECS, ".xz", ".zip"}
 PARQUET = {".parquet", ".pq"}
 TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}

@@ -1,5 +1,6 @@
 """What every table looks like to the rest of the library: named columns that arrive in blocks."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -56,17 +57,18 @@ def clean_header(names: Sequence[object], origin: str) -> list[str]:
 
 
 def match_columns(wanted: Sequence[str], source: Source) -> list[str | None]:
-    """Each wanted column's name in `source`: the same name, else the only one equal but for letter case."""
+    """Each wanted column's name in `source`: the same name, else the only one that is spelled alike."""
     exact, asked = set(source.columns), set(wanted)
-    folded: dict[str, list[str]] = {}
+    spare: dict[str, list[str]] = {}
     for name in exact - asked:
-        folded.setdefault(name.casefold(), []).append(name)
+        spare.setdefault(_spelling(name), []).append(name)
+    claims = Counter(map(_spelling, asked - exact))
 
     def match(name: str) -> str | None:
         if name in exact:
             return name
-        candidates = folded.get(name.strip().casefold(), [])
-        return candidates[0] if len(candidates) == 1 else None
+        candidates = spare.get(_spelling(name), [])
+        return candidates[0] if len(candidates) == claims[_spelling(name)] == 1 else None
 
     return [match(name) for name in wanted]
 
@@ -76,7 +78,13 @@ def require_columns(wanted: Sequence[str], source: Source, role: str) -> list[st
     found = match_columns(wanted, source)
     absent = [name for name, match in zip(wanted, found, strict=True) if match is None]
     if absent:
-        spare = [name for name in source.columns if name not in set(found)] if len(absent) == 1 else []
+        taken = set(found)
+        spare = [name for name in source.columns if name not in taken] if len(absent) == 1 else []
         hint = f" {suggestion(absent[0], spare)}" if spare else ""
         raise InputError(f"{source.name} has no column {listing(absent)} ({role}).{hint}")
     return [match for match in found if match is not None]
+
+
+def _spelling(name: str) -> str:
+    """What `Monthly Fee` and `monthly_fee` have in common."""
+    return "_".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -40,7 +40,7 @@ class Ingested:
 
 
 def ingest(source: Source, roles: Roles, positives: Mapping[str, Label | None]) -> Ingested:
-    """Read the features into a spool, and the targets and groups as text. Rows without any label are left out."""
+    """Read the features into a spool, and the targets and groups as text. Unlabelled rows are left out."""
     group = roles.group or roles.id
     as_written = [*roles.targets, *([group] if group else [])]
     in_table = [name for name in as_written if name not in roles.outside]

@@ -1,0 +1,170 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import random
+import zipfile
+
+import pytest
+
+from brs.errors import InputError
+from brs.tables import delimited
+from brs.tables.cells import read_cells
+from brs.tables.parts import FileTable
+
+CLEAN = "id,city,fee\n007,Zürich,1.5\n7,Genève,20.25\n8,Köln,3\n"
+COLUMNS = {"id": ["007", "7", "8"], "city": ["Zürich", "Genève", "Köln"], "fee": ["1.5", "20.25", "3"]}
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(content, name="t.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return FileTable([str(tmp_path / name)], **options)
+
+    return write
+
+
+@pytest.fixture(params=[5, 16, 1 << 20])
+def any_block_size(request, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_BLOCK_BYTES", request.param)
+
+
+def read(table):
+    blocks = list(table.blocks(table.columns))
+    return {n: [v for b in blocks for v in b.columns[i].to_pylist()] for i, n in enumerate(table.columns)}
+
+
+def numbers(table, name):
+    (block,) = table.blocks([name])
+    return read_cells(block.columns, [name], block.decimal).numbers[0].tolist()
+
+
+def zipped(content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.csv", content)
+    return buffer.getvalue()
+
+
+PACKERS = {"gz": gzip.compress, "GZ": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zip": zipped}
+SAVED = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "pipes": CLEAN.replace(",", "|"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final break": CLEAN.rstrip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "title": "Customers\n\n" + CLEAN,
+    "padded title": "Customers,,\n,,\n" + CLEAN,
+    "title with a comma": "Customers, March\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty lines": "\n" + CLEAN.replace("\n", "\n\n"),
+    "lines of spaces": CLEAN.replace("\n", "\n  \n") + " ",
+    "delimiter after each row": CLEAN.replace("\n", ",\n").replace("fee,", "fee"),
+    "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_table(table, form, any_block_size):
+    assert read(table(SAVED[form])) == COLUMNS
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_compressed_files_are_read_whole_or_refused(table, suffix):
+    packed = PACKERS[suffix](CLEAN.encode())
+    assert read(table(packed, f"t.csv.{suffix}")) == COLUMNS
+    with pytest.raises(InputError, match="cut off"):
+        read(table(packed[:-12], f"t.csv.{suffix}"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (",a\n0,x\n1,y\n", {"Unnamed: 0": ["0", "1"], "a": ["x", "y"]}),
+        (",,a\n0,1,x\n2,3,y\n", {"Unnamed: 0": ["0", "2"], "Unnamed: 1": ["1", "3"], "a": ["x", "y"]}),
+        ("a,b,,\n1,2,3,4\n", {"a": ["1"], "b": ["2"], "Unnamed: 2": ["3"], "Unnamed: 3": ["4"]}),
+        ("a\n1.5\n\n3\n\n", {"a": ["1.5", "", "3"]}),
+        ('full name\nAnn Lee\n"Lee, Bo"\n', {"full name": ["Ann Lee", "Lee, Bo"]}),
+        ("a,b,c\n1\n2,3\n4,5,6\n7\n", {"a": list("1247"), "b": ["", "3", "5", ""], "c": ["", "", "6", ""]}),
+        ('a,b\n1,"x\r\n""y"",\nz"\n2,5" disk\n', {"a": ["1", "2"], "b": ['x\r\n"y",\nz', '5" disk']}),
+        ('a,"b\nc"\n1,2\n', {"a": ["1"], "b\nc": ["2"]}),
+        ("0,1\n5,6\n", {"0": ["5"], "1": ["6"]}),
+        ("a,b\n", {"a": [], "b": []}),
+    ],
+)
+def test_odd_but_valid_shapes(table, text, expected, any_block_size):
+    assert read(table(text)) == expected
+
+
+def test_headers_survive_as_text_and_equal_ones_are_refused(table):
+    header = '"spend, €",a[0],a0,"it\'s ""x""",<b>\n'
+    assert table(header + "1,2,3,4,5\n").columns == ["spend, €", "a[0]", "a0", 'it\'s "x"', "<b>"]
+    with pytest.raises(InputError, match="more than one column named 'a'"):
+        table("a,b,a\n1,2,3\n")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ('1,2,"x\n3,4,y\n5,6,z\n', "line 42: a quote is left open"),
+        ('1,"x,2\n3,"y",4\n', "line 42: a quote is left open"),
+        ('1,2,"x\ny"\n\n3,4,"cut', "line 45: a quote is left open"),
+        ("1,2,3\n4,5", "line 43: the file ends after 2 of 3 fields"),
+        ("1,2,3,4\n5,6,7\n", "line 42: 4 fields where the header has 3"),
+    ],
+)
+def test_a_broken_file_never_loses_rows_silently(table, rows, message, any_block_size):
+    with pytest.raises(InputError, match=message):
+        read(table("a,b,c\n" + "0,0,0\n" * 40 + rows))
+
+
+def test_random_ragged_rows_read_as_the_standard_library_wrote_them(table, any_block_size):
+    rng = random.Random(0)
+    rows = [
+        [str(i), *("".join(rng.choices('aé,"\r\n ', k=rng.randrange(5))) for _ in range(rng.randrange(3)))]
+        for i in range(300)
+    ]
+    rows[:0] = [["0", "x", "y"]] * 40
+    text = io.StringIO()
+    csv.writer(text).writerows([["a", "b", "c"], *rows])
+    result = zip(*read(table(text.getvalue())).values(), strict=True)
+    assert [list(row) for row in result] == [[*row, "", ""][:3] for row in rows]
+
+
+def test_a_row_of_numbers_is_never_taken_for_the_header_below_a_title(table):
+    with pytest.raises(InputError, match="line 2: 2 fields where the header has 1"):
+        read(table("x\n1,5\n2,5\n3,25\n"))
+
+
+def test_a_very_long_value(table):
+    assert read(table("a,b\n" + "1,x\n" * 40 + f"2,{'y' * 200_000}\n"))["b"][-1] == "y" * 200_000
+
+
+@pytest.mark.parametrize("head_bytes", [200, 201])
+def test_the_sample_may_end_inside_a_character(table, monkeypatch, head_bytes):
+    monkeypatch.setattr(delimited, "HEAD_BYTES", head_bytes)
+    assert set(read(table("a,b\n" + f"1,{'é' * 20}\n" * 20))["b"]) == {"é" * 20}
+
+
+def test_an_encoding_that_shows_late_is_utf_8_or_asked_for(table, monkeypatch):
+    monkeypatch.setattr(delimited, "HEAD_BYTES", 64)
+    text = "a,b\n" + "1,x\n" * 40 + "2,é\n"
+    assert read(table(text))["b"][-1] == "é"
+    content = text.encode("cp1252")
+    with pytest.raises(InputError, match="--encoding"):
+        read(table(content))
+    assert read(table(content, encoding="cp1252"))["b"][-1] == "é"
+
+
+def test_the_decimal_mark_is_shown_by_the_file_or_asked_for(table):
+    assert numbers(table("a;b\n1,5;1.234\n2;1.234,5\n"), "b") == [1234, 1234.5]
+    assert numbers(table("a;b\n1.5;1.234\n2;1,234\n"), "b") == [1.234, 1234]
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        table("a;b\n1;1.234\n2;987\n")
+    assert numbers(table("a;b\n1;1.234\n2;987\n", decimal=","), "b") == [1234, 987]
