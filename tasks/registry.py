@@ -1,6 +1,7 @@
 """The model registry. Nothing here imports Prefect, so scoring by name does not pay for it."""
 
 import json
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from brs.tasks.store import connect, exclusive
 
 CHAMPION = "champion"
 MODEL_FOLDER = "data/model"  # Within a logged MLflow model.
+_REFERENCE = re.compile(r"(models:/)?(?P<name>[^/@]+)(/(?P<version>\d{1,9})|@(?P<alias>[^/@]+))?")
 _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 
 
@@ -81,22 +83,24 @@ def promote(name: str, version: int) -> None:
 
 def load_registered(reference: str) -> Model:
     """Load the champion of a registered name, or the model at a `models:/` URI."""
-    uri = reference if reference.startswith("models:/") else f"models:/{reference}@{CHAMPION}"
     unknown = f"{reference!r} is neither a model folder nor a registered model."
     if tracking_uri() == local_tracking_uri() and not (home() / "mlflow").exists():
         raise InputError(f"{unknown} Nothing is registered in {home()}; is BRS_HOME set?")
-    client = connect()
+    parts = _REFERENCE.fullmatch(reference)
+    if parts is None:
+        raise InputError(f"{unknown} Write NAME, models:/NAME/VERSION or models:/NAME@ALIAS.")
+    client, name = connect(), parts["name"]
+    # MLflow's own download of a models:/ URI looks in its default registry, whichever one it is given.
+    try:
+        version = (
+            parts["version"] or client.get_model_version_by_alias(name, parts["alias"] or CHAMPION).version
+        )
+        source = client.get_model_version_download_uri(name, version)
+    except MlflowException as error:
+        if error.error_code not in _ABSENT:
+            raise
+        names = [model.name for model in client.search_registered_models()]
+        raise InputError(error.message if name in names else f"{unknown} {suggestion(name, names)}") from None
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            folder = download_artifacts(
-                uri, dst_path=scratch, tracking_uri=tracking_uri(), registry_uri=tracking_uri()
-            )
-        except MlflowException as error:
-            if error.error_code not in _ABSENT and "Not a proper models:/ URI" not in error.message:
-                raise
-            names = [model.name for model in client.search_registered_models()]
-            name = reference.removeprefix("models:/").split("@")[0].split("/")[0]
-            raise InputError(
-                error.message if name in names else f"{unknown} {suggestion(name, names)}"
-            ) from None
-        return load_model(Path(folder, MODEL_FOLDER))
+        folder = download_artifacts(f"{source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=tracking_uri())
+        return load_model(Path(folder))

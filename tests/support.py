@@ -75,7 +75,7 @@ class Shell:
 
     def scores(self, model, data):
         self.run("score", model, data, "--out", "scores.csv")
-        return pd.read_csv(self.folder / "scores.csv", float_precision="round_trip")
+        return pd.read_csv(self.folder / "scores.csv")
 
     def mlflow(self, uri=None):
         from mlflow import MlflowClient
@@ -92,7 +92,7 @@ class Shell:
                 yield Ui(process, mlflow, prefect, (self.home / "prefect" / "secret").read_text())
             finally:
                 groups = server_groups(process)
-                process.terminate()
+                process.kill()  # The hardest case for servers that must not outlive it.
                 wait_until(lambda: not living(groups))
 
 

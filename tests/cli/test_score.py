@@ -24,10 +24,11 @@ def test_a_name_means_the_champion_until_another_is_promoted(shell, scores):
     second = shell.scores("models:/telecom/2", "new.csv")
     assert not second.equals(scores)
     assert shell.scores("telecom", "new.csv").equals(scores)
+    assert not (shell.folder / "mlflow.db").exists()  # MLflow's default store was never opened.
     try:
         shell.run("promote", "telecom", 2)
         assert "version=9" in shell.refusal("promote", "telecom", 9)
-        assert shell.scores("telecom", "new.csv").equals(second)
+        assert shell.scores("models:/telecom@champion", "new.csv").equals(second)
     finally:
         shell.mlflow().set_registered_model_alias("telecom", "champion", "1")
 

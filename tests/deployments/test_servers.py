@@ -1,6 +1,7 @@
 """The life of the servers that brs starts."""
 
 import json
+import re
 import signal
 import socket
 
@@ -46,7 +47,8 @@ def test_no_server_outlives_an_interrupted_run(shell, sent, status):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = shell.start("train", "slow.toml", *TRAIN[1:], "--name", sent.name)
     signal.signal(signal.SIGINT, before)
-    assert any("Select variables" in line for line in process.stderr)
+    while "Select variables" not in (line := process.stderr.readline()):
+        assert re.match(r" *\d", line), line
     groups = server_groups(process)
     process.send_signal(sent)
     done = finish(process, status)
@@ -56,14 +58,6 @@ def test_no_server_outlives_an_interrupted_run(shell, sent, status):
         client = shell.mlflow()
         (run,) = client.search_runs([client.get_experiment_by_name(sent.name).experiment_id])
         assert run.info.status == "FAILED"
-
-
-def test_no_server_outlives_a_killed_ui(shell):
-    with shell.ui() as ui:
-        groups = server_groups(ui.process)
-        assert len(groups) == 2
-        ui.process.kill()
-        wait_until(lambda: not living(groups))
 
 
 @pytest.mark.parametrize("variable", ["PREFECT_API_URL", "MLFLOW_TRACKING_URI"])

@@ -28,8 +28,8 @@ def test_the_command_and_the_estimator_give_the_same_scores(runs):
     table, new = (pd.read_csv(runs.shell.folder / name) for name in ("customers.csv", "new.csv"))
     estimator = brs.PropensityClassifier(preset="fast", guard_leaks=True, random_state=1)
     estimator.fit(table.drop(columns=["customer_id", "churn"]), table.churn)
-    np.testing.assert_array_equal(
-        runs.shell.scores("v1", "new.csv").score, estimator.predict_proba(new)[:, 1]
+    np.testing.assert_allclose(
+        runs.shell.scores("v1", "new.csv").score, estimator.predict_proba(new)[:, 1], rtol=1e-12
     )
     assert runs.first["selected"] == list(estimator.selected_)
     assert runs.first["set_aside"] == estimator.set_aside_
