@@ -16,6 +16,7 @@ from brs.store.folder import save_model
 from brs.tasks.pyfunc import save_pyfunc
 from brs.tasks.registry import Registered, register
 from brs.tasks.step import run_step
+from brs.tasks.store import exclusive
 from brs.tasks.tracking import Tracked, log_models
 from brs.training.outcome import Outcome
 from brs.training.plan import Plan
@@ -34,7 +35,8 @@ def publish(run: Tracked, plan: Plan, outcome: Outcome, digest: str, notices: Se
     def work() -> Published:
         destination = plan.destinations[run.target]
         if destination.folder:  # First, so that the model outlives any trouble with MLflow.
-            save_model(outcome.model, destination.folder)
+            with exclusive():  # Two saves at once would remove each other's parts.
+                save_model(outcome.model, destination.folder)
         summary = summarise(outcome, notices)
         text, report = markdown.render(summary), home_folder("reports") / f"{run.run_id}.md"
         with atomic_path(report) as scratch:

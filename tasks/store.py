@@ -13,18 +13,19 @@ from brs.tasks.remote import check_reachable
 
 # Left alone, an experiment opens on a tracing page, and its table of runs shows no metric.
 _VIEW = "brs"
+_VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 _COLUMNS = [
     *(f"metrics.`{name}`" for name in ("auc", "average_precision", "log_loss", "top_decile_lift")),
     *(f"params.`{name}`" for name in ("model", "preset", "seed", "rows")),
 ]
 _EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",
-    f"mlflow.sharedViewState.{_VIEW}": json.dumps({"selectedColumns": _COLUMNS}),
+    _VIEW_TAG: json.dumps({"selectedColumns": _COLUMNS}),
 }
 
 
 def exclusive() -> AbstractContextManager[object]:
-    """Keep other brs processes out of the local store. A store elsewhere has no such lock."""
+    """Take turns with other brs processes that use the local store. A store elsewhere has no such lock."""
     local = tracking_uri() == local_tracking_uri()
     return FileLock(home_folder("mlflow") / "store.lock") if local else nullcontext()
 
@@ -57,9 +58,10 @@ def experiment_id(client: MlflowClient, name: str) -> str:
 
 def latest_runs_page(client: MlflowClient) -> str:
     """Where, below the UI's address, the experiment of the latest training run is listed."""
-    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    latest = client.search_runs(experiments, "tags.level = 'target'", max_results=1)
+    tags = {experiment.experiment_id: experiment.tags for experiment in client.search_experiments()}
+    latest = client.search_runs(list(tags), "tags.level = 'target'", max_results=1)
     if not latest:
         return ""
-    query = f"workflowType=machine_learning&experimentViewStateShareKey={_VIEW}"
-    return f"/#/experiments/{latest[0].info.experiment_id}/runs?{query}"
+    experiment = latest[0].info.experiment_id
+    view = f"&viewStateShareKey={_VIEW}" if _VIEW_TAG in tags[experiment] else ""
+    return f"/#/experiments/{experiment}/runs?workflowType=machine_learning{view}"

@@ -4,6 +4,8 @@ import json
 import re
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -58,6 +60,9 @@ def test_no_server_outlives_an_interrupted_run(shell, sent, status):
         client = shell.mlflow()
         (run,) = client.search_runs([client.get_experiment_by_name(sent.name).experiment_id])
         assert run.info.status == "FAILED"
+        with closing(sqlite3.connect(shell.home / "prefect" / "prefect.db")) as prefect:
+            query = "SELECT state_type FROM flow_run WHERE id = ?"
+            assert prefect.execute(query, [run.data.tags["prefect_flow_run"]]).fetchall() == [("CRASHED",)]
 
 
 @pytest.mark.parametrize("variable", ["PREFECT_API_URL", "MLFLOW_TRACKING_URI"])
