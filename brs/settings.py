@@ -6,7 +6,7 @@ This module imports nothing heavy: the command line reads it before it knows wha
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from brs.errors import InputError, suggestion
 
@@ -20,19 +20,19 @@ class Section(BaseModel):
 class BinningSettings(Section):
     cuts: Literal["quantiles", "subintervals"] = "quantiles"
     """Cut numbers at quantiles, or merge 1,000 equal parts of their range as the paper does."""
-    n_codes: int = Field(255, ge=2, le=4096)
+    n_codes: int = Field(default=255, ge=2, le=4096)
     """About how many fine codes a number gets."""
-    n_bins: int = Field(10, ge=2, le=255)
+    n_bins: int = Field(default=10, ge=2, le=255)
     """About how many bins a number gets in the binary matrix."""
-    min_level_rows: int = Field(3, ge=1)
+    min_level_rows: int = Field(default=3, ge=1)
     """Rows that a category's level needs for a code of its own."""
-    max_level_bins: int = Field(100, ge=1)
+    max_level_bins: int = Field(default=100, ge=1)
     """Most bins that one category gets."""
-    min_bin_share: float = Field(0.002, ge=0, lt=1)
+    min_bin_share: float = Field(default=0.002, ge=0, lt=1)
     """Secondary trimming: a bin with a smaller share of the rows is merged or left out."""
-    min_filled_share: float = Field(0.01, ge=0, lt=1)
+    min_filled_share: float = Field(default=0.01, ge=0, lt=1)
     """A column is set aside when a smaller share of its rows differ from its commonest value."""
-    enough_filled_rows: int = Field(50, ge=0)
+    enough_filled_rows: int = Field(default=50, ge=0)
     """On tables of up to 1,000 columns this many differing rows are always enough; 0 turns that off."""
     zeros_are_empty: bool = False
     """Count zeros and blanks together as empty, as the paper does."""
@@ -42,81 +42,113 @@ class BinningSettings(Section):
 
 
 class SetSettings(Section):
-    n_sets: int = Field(20, ge=1)
+    n_sets: int = Field(default=20, ge=1)
     """m in RS(alpha, beta, m)."""
-    positive_share: float = Field(0.9, gt=0, le=1)
+    positive_share: float = Field(default=0.9, gt=0, le=1)
     """alpha, as a share of the rarer class."""
-    k: float = Field(1.0, ge=1)
+    k: float = Field(default=1.0, ge=1)
     """beta / alpha."""
-    max_rows: int = Field(20_000, ge=2)
+    max_rows: int = Field(default=20_000, ge=2)
     """Most rows that a set takes from one class."""
 
 
 class SelectionSettings(SetSettings):
-    n_sets: int = Field(20, ge=2)
+    n_sets: int = Field(default=20, ge=2)
     """m in RS(alpha, beta, m)."""
-    phi: float | None = Field(None, gt=0)
+    phi: float | None = Field(default=None, gt=0)
     """The ridge strength; unset, it is chosen on the rows that pilot sets leave out."""
     rating: Literal["max", "sum"] = "max"
     """A variable's rating: the largest of its bins' ratios, or their sum as in the paper."""
-    gamma: float | None = Field(None, ge=0)
+    gamma: float | None = Field(default=None, ge=0)
     """Keep the bins whose ratio is at least this."""
-    n_bins: int | None = Field(None, ge=1)
+    n_bins: int | None = Field(default=None, ge=1)
     """Keep this many bins. With neither this nor gamma, shuffled labels decide how many variables stay."""
-    min_variables: int = Field(100, ge=1)
+    min_variables: int = Field(default=100, ge=1)
     """Fewest variables that stay when shuffled labels decide."""
-    max_variables: int = Field(400, ge=1)
+    max_variables: int = Field(default=400, ge=1)
     """Most variables that stay when shuffled labels decide."""
 
 
 class BoostSettings(Section):
-    depths: tuple[int, ...] = Field((3, 6), min_length=1)
+    depths: tuple[int, ...] = Field(default=(3, 6), min_length=1)
     """One booster is fitted per depth, and their log-odds are averaged."""
-    learning_rate: float = Field(0.05, gt=0, le=1)
+    learning_rate: float = Field(default=0.05, gt=0, le=1)
     """The step size for two classes; it is doubled for more."""
-    max_rounds: int = Field(2000, ge=1)
+    max_rounds: int = Field(default=2000, ge=1)
     """Most boosting rounds; rows held out inside the fold stop it sooner."""
-    column_share: float = Field(0.3, gt=0, le=1)
+    column_share: float = Field(default=0.3, gt=0, le=1)
     """Share of the columns tried at each split."""
-    l2: float = Field(10.0, ge=0)
+    l2: float = Field(default=10.0, ge=0)
     """Penalty on the leaves' values."""
     inputs: Literal["encodings", "bins"] = "encodings"
     """Fine codes with target encodings, or the paper's bin indices."""
 
 
 class ForestSettings(SetSettings):
-    n_trees: int = Field(10, ge=1)
+    n_trees: int = Field(default=10, ge=1)
     """Trees per set."""
-    n_bins: int = Field(150, ge=1)
+    n_bins: int = Field(default=150, ge=1)
     """How many of the best-rated bins the forest sees, per class beyond the first."""
-    max_depth: int = Field(14, ge=1, le=64)
+    max_depth: int = Field(default=14, ge=1, le=64)
     """Most levels in a tree."""
     max_features: tuple[int, int] = (12, 17)
     """Each split tries a number of features drawn from this range."""
-    min_rows: int = Field(40, ge=2)
+    min_rows: int = Field(default=40, ge=2)
     """A node with fewer rows is not split."""
-    min_improvement: float = Field(0.001, ge=0)
+    min_improvement: float = Field(default=0.001, ge=0)
     """A split must remove this share of its node's Gini impurity."""
 
 
 class EnsembleSettings(Section):
-    n_estimators: int = Field(10, ge=1)
+    n_estimators: int = Field(default=10, ge=1)
     """Members per fold."""
     max_features: int | float | tuple[int, int] | Literal["sqrt", "search"] = 0.5
     """m: a count, a share, a range from which each member draws its own, "sqrt", or "search"."""
-    best_share: float = Field(1.0, gt=0, le=1)
+    best_share: float = Field(default=1.0, gt=0, le=1)
     """Keep this share of the members, those with the best out-of-bag wPCC."""
 
 
+class TreeSettings(Section):
+    n_estimators: int = Field(default=100, ge=1)
+    """Trees per fold."""
+    max_features: int | float | Literal["sqrt", "search"] = "sqrt"
+    """m, the features tried at each split: a count, a share, "sqrt" or "search"."""
+    min_leaf: int = Field(default=5, ge=1)
+    """Fewest rows in a leaf."""
+    balanced: bool = False
+    """Draw as many rows of each class for every tree."""
+
+
+class BlockSettings(Section):
+    blocks: dict[str, tuple[str, ...]] = Field(default={})
+    """Named lists of columns, which a wrapper adds one list at a time. Other columns are always used."""
+
+
+class SvmSettings(Section):
+    c: tuple[PositiveFloat, ...] = Field(default=(0.3, 1.0, 3.0, 10.0), min_length=1)
+    """The grid of C."""
+    gamma: tuple[PositiveFloat, ...] = Field(default=(0.1, 0.3, 1.0, 3.0), min_length=1)
+    """The grid of gamma, as multiples of 1 / the inputs' total variance."""
+    search_rows: int = Field(default=2000, ge=10)
+    """Most rows that the grid search uses."""
+    max_rows: int = Field(default=10_000, ge=10)
+    """Most rows that the final machine is fitted on."""
+
+
 class Settings(Section):
-    folds: int = Field(5, ge=2, le=20)
+    folds: int = Field(default=5, ge=2, le=20)
     """Stratified cross-validation folds."""
+    importance: bool = False
+    """Measure out-of-bag error and permutation importance, for RMNL, RNB and both forests."""
     binning: BinningSettings = BinningSettings()
     selection: SelectionSettings = SelectionSettings()
     logitboost: BoostSettings = BoostSettings()
     binary_rf: ForestSettings = ForestSettings()
     rmnl: EnsembleSettings = EnsembleSettings()
     rnb: EnsembleSettings = EnsembleSettings(n_estimators=30, max_features="sqrt")
+    rf: TreeSettings = TreeSettings()
+    mnl: BlockSettings = BlockSettings()
+    svm: SvmSettings = SvmSettings()
 
 
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -130,6 +162,8 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "rnb": {"n_estimators": 15},
     },
     "paper": {
+        "importance": True,
+        "rf": {"n_estimators": 500, "max_features": "search", "min_leaf": 1, "balanced": True},
         "binning": {"cuts": "subintervals", "enough_filled_rows": 0, "zeros_are_empty": True},
         "selection": {"n_sets": 100, "phi": 0.01, "rating": "sum", "n_bins": 145, "max_rows": 10**9},
         "logitboost": {"inputs": "bins", "depths": [3]},

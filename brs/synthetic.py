@@ -8,7 +8,7 @@ from scipy.special import expit
 
 
 def telecom_customers(n_rows: int = 8000, seed: int = 0, first_id: int = 1) -> pd.DataFrame:
-    """Customers with a `churn` label (about 10% "yes"), blanks, heavy tails and columns that are only noise."""
+    """Customers with a `churn` label (about 8% "yes"), blanks, heavy tails and columns of noise."""
     rng = np.random.default_rng(seed)
     contract = rng.choice(["monthly", "one year", "two years"], n_rows, p=[0.5, 0.3, 0.2])
     internet = rng.choice(["fibre", "dsl", "mobile only"], n_rows, p=[0.4, 0.4, 0.2])

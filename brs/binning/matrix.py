@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from brs.binning import matrix_kernels as kernels
@@ -51,6 +52,19 @@ class BinLayout:
     def variable_of_bin(self) -> Index:
         return runs_to_lookup(self.bin_offsets[:-1], self.n_bins)
 
+    def bins(self, codes: Codes) -> NDArray[np.int32]:
+        """Each cell's column of the binary matrix, shape (variables, rows)."""
+        bins = np.empty(codes.shape, np.int32)
+        for out, own, offset in zip(bins, codes, self.code_offsets.tolist(), strict=False):
+            self.bin_of_code[offset:].take(own, out=out, mode="clip")
+        return bins
+
+    def one_hot(self, codes: Codes) -> sp.csr_matrix:
+        """The binary matrix in full, for code that needs a SciPy matrix."""
+        columns = self.bins(codes).T.ravel()
+        starts = np.arange(codes.shape[1] + 1) * len(codes)
+        return sp.csr_matrix((np.ones(len(columns)), columns, starts), (codes.shape[1], self.n_bins))
+
     def matrix(self, codes: Codes, rows: Index | None = None) -> "BinMatrix":
         rows = np.arange(codes.shape[1]) if rows is None else rows
         indptr = np.zeros(len(rows) + 1, np.int64)
@@ -72,6 +86,10 @@ class BinMatrix:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.indptr) - 1, int(self.bin_offsets[-1])
+
+    def sizes(self) -> Floats:
+        """The number of ones in each column."""
+        return self.transposed_dot(np.ones((self.shape[0], 1)), np.arange(self.shape[0]))[:, 0]
 
     def dot(self, weights: Floats, rows: Index) -> Floats:
         """`X[rows] @ weights`, for weights of shape (bins, k)."""

@@ -119,6 +119,6 @@ def encode_cells(variables: Sequence[Variable], cells: Cells, block: Block) -> C
             value = as_text(block.columns[i][row : row + 1], variable.name)[0].as_py()
             raise InputError(
                 f"The column {variable.name!r} held numbers in training, but {block.place(row)} has "
-                f"{value[:80]!r}. Correct or blank that value, or give the file's decimal mark with --decimal."
+                f"{value[:80]!r}. Correct or blank that value, or give the decimal mark with --decimal."
             )
     return codes

@@ -1,31 +1,49 @@
 """What the estimators share: scikit-learn's conventions for inputs, labels and seeds."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from brs import threads
 from brs.binning.matrix import Floats
-from brs.binning.table import Binned, Codes, bin_table, encode_cells
+from brs.binning.table import Binned, Codes, bin_table, encode_cells, no_usable_column
 from brs.binning.variables import Variable
 from brs.errors import InputError
 from brs.models.scorer import probabilities_of
 from brs.sample import Labels
-from brs.settings import BinningSettings
+from brs.settings import BinningSettings, Section, explain
 from brs.tables.cells import read_cells
 from brs.tables.frames import FrameTable
 from brs.tables.source import require_columns
 from brs.tables.spool import Spool
 
 RandomState = int | np.random.RandomState | None
+Kind = TypeVar("Kind", bound=Section)
+
+
+class SparseInput:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = True
+        return tags
+
+
+class RawInput:
+    """An estimator whose columns may hold numbers, text, categories and blanks."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -58,8 +76,29 @@ def rng_of(random_state: RandomState) -> np.random.Generator:
     return np.random.default_rng(seed_of(random_state))
 
 
-def labels_of(y: ArrayLike) -> tuple[NDArray[Any], Labels]:
+def settings_of(estimator: BaseEstimator, kind: type[Kind], **others: Any) -> Kind:
+    """Checked settings from the estimator's parameters of the same names, and from `others`."""
+    own = {key: value for key, value in estimator.get_params(deep=False).items() if key in kind.model_fields}
+    try:
+        return kind.model_validate(
+            {k: v.item() if isinstance(v, np.generic) else v for k, v in own.items()} | others
+        )
+    except ValidationError as error:
+        raise explain(error, kind) from None
+
+
+def vector(y: ArrayLike | None) -> NDArray[Any]:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    return column_or_1d(y, warn=True)
+
+
+def labels_of(y: ArrayLike | None, n_rows: int | None = None) -> tuple[NDArray[Any], Labels]:
+    y = vector(y)
+    assert_all_finite(y, input_name="y")
     check_classification_targets(y)
+    if n_rows is not None and n_rows != len(y):
+        raise InputError(f"X has {n_rows:,} rows, but y has {len(y):,}.")
     classes, numbers = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise InputError("y has only one class. At least two are needed.")
@@ -100,9 +139,13 @@ def learn_codes(table: FrameTable, settings: BinningSettings, categorical: Colle
             spool.append(read_cells(block.columns, table.columns, block.decimal))
         if not spool.n_rows:
             raise InputError("The table has no rows.")
-        return bin_table(spool, table.columns, settings, {*categorical, *table.categorical})
+        codes = {*require_columns(list(categorical), table, "categorical"), *table.categorical}
+        binned = bin_table(spool, table.columns, settings, codes)
     finally:
         spool.close()
+    if not binned.table.variables:
+        raise InputError(f"{no_usable_column(binned.set_aside)} It has n_samples={spool.n_rows}.")
+    return binned
 
 
 def apply_codes(table: FrameTable, variables: tuple[Variable, ...]) -> Codes:

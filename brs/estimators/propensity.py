@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from brs import threads
 from brs.binning.matrix import Floats
 from brs.errors import InputError
-from brs.estimators.base import Classifier, RandomState, seed_of, table_of
+from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector
 from brs.model import Model
 from brs.models.catalog import COMMITTEE, check_models
 from brs.scoring import Scoring
@@ -33,7 +32,7 @@ from brs.training.outcome import conclude
 from brs.training.problem import binarize, pose
 
 
-class PropensityClassifier(Classifier):
+class PropensityClassifier(RawInput, Classifier):
     """Binarization, random-set selection, the final models and their committee, on a raw table.
 
     For one seed it gives the scores of `brs train`. Columns may hold numbers, text, categories and blanks.
@@ -54,7 +53,9 @@ class PropensityClassifier(Classifier):
     ----------
     model_ : the fitted `Model`.
     selected_ : the columns that the model reads, best first.
-    validation_ : each model's out-of-fold measures. This and the next two are not saved with the model.
+    validation_ : each model's out-of-fold measures. This and the rest are not saved with the model.
+    significance_ : DeLong's test between every two models.
+    importances_ : with `method={"importance": True}`, a table of permutation importance per bagged model.
     ratings_ : each variable's rating.
     set_aside_ : the reason for each column that was not used.
     """
@@ -122,6 +123,8 @@ class PropensityClassifier(Classifier):
         self._adopt(replace(outcome.model, classes=classes, n_positional=n_positional))
         self.validation_ = pd.DataFrame({c.name: c.metrics.as_dict() for c in outcome.candidates}).T
         self.ratings_ = outcome.ratings()
+        self.significance_ = outcome.comparisons
+        self.importances_ = outcome.importances
         self.set_aside_ = problem.set_aside
         return self
 
@@ -143,11 +146,6 @@ class PropensityClassifier(Classifier):
         self._order = np.argsort(labels, kind="stable")
         self.classes_ = labels[self._order]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        return tags
-
 
 def load(path: str | os.PathLike[str]) -> PropensityClassifier:
     """Read a model folder as a fitted `PropensityClassifier`, whose parameters are the defaults."""
@@ -162,13 +160,9 @@ def load(path: str | os.PathLike[str]) -> PropensityClassifier:
 
 
 def _vector(values: Any) -> pd.Series:
-    if values is None:
-        raise InputError("PropensityClassifier requires y to be passed, but the target y is None.")
     if isinstance(values, pd.Series):
         return values
-    return pd.Series(
-        column_or_1d(np.array(values, object) if isinstance(values, list) else values, warn=True)
-    )
+    return pd.Series(vector(np.array(values, object) if isinstance(values, list) else values))
 
 
 def _text(values: pd.Series, name: str) -> pa.Array:

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from brs.errors import InputError
+
 Floats = NDArray[np.float64]
 Classes = NDArray[np.int32]
 
@@ -61,6 +63,23 @@ def rankings(y: Classes, scores: Floats, positive: int | None = None) -> dict[in
 
 def auc(y: Classes, scores: Floats) -> float:
     return _mean(Ranking.auc, rankings(y, scores))
+
+
+def class_aucs(y_true: ArrayLike, probabilities: ArrayLike) -> dict[object, float]:
+    """Each class's AUC against the rest. `probabilities` has a column per class, in sorted order."""
+    classes, y = np.unique(y_true, return_inverse=True)
+    scores = np.asarray(probabilities, np.float64)
+    if scores.shape != (len(y), len(classes)):
+        raise InputError(
+            f"The labels need probabilities of shape {len(y), len(classes)}, not {scores.shape}."
+        )
+    return {classes.tolist()[k]: ranking.auc() for k, ranking in rankings(y.astype(np.int32), scores).items()}
+
+
+def proportional_chance(y_true: ArrayLike) -> float:
+    """Morrison's (1969) criterion: the PCC of guessing at the class rates, the sum of their squares."""
+    counts = np.unique(y_true, return_counts=True)[1]
+    return float(((counts / counts.sum()) ** 2).sum())
 
 
 def pcc(y_true: ArrayLike, y_pred: ArrayLike) -> float:

@@ -1,6 +1,7 @@
 """The inputs of models whose logits are a sum of one term per feature: MNL and naive Bayes."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -43,7 +44,7 @@ class Design:
     say which coefficient applies, as in naive Bayes.
     """
 
-    values: Floats32 | NDArray[np.uint32]
+    values: NDArray[Any]  # float32 or uint32.
     offsets: Index
 
     @property
@@ -68,8 +69,11 @@ class Design:
         """Shape (classes, rows), from the terms of `features`. `coef` has shape (classes, coefficients)."""
         out = np.empty((len(coef), self.n_rows), np.float32)
         out[:] = intercept[:, None]
+        self.add_terms(features, coef, out)
+        return out
+
+    def add_terms(self, features: Index, coef: Floats32, out: Floats32) -> None:
         if self.values.dtype == np.float32:
             _add_products(self.values, self.columns(features), coef, out)
         else:
             _add_lookups(self.values, features, coef, out)
-        return out

@@ -7,9 +7,8 @@ import numpy as np
 from brs.binning.matrix import Floats
 from brs.binning.table import Codes, Index
 from brs.binning.variables import bin_ranges
-from brs.models.bitset_forest import Bits, Forest, forest_of, grow_sets
-from brs.models.scorer import Fitting
-from brs.selection.random_sets import draw_sets
+from brs.models.bitset_forest import Bits, Forest, grow_forest
+from brs.models.scorer import Findings, Fitting
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,10 @@ def best_bins(fitting: Fitting) -> Index:
     return ranges[order[selection.kept_bins[order]][:count] if selection.kept_bins.any() else order[:count]]
 
 
-def fit(fitting: Fitting) -> BinForest:
+def fit(fitting: Fitting) -> tuple[BinForest, Findings]:
     labels, settings = fitting.sample.labels, fitting.settings.binary_rf
     features = best_bins(fitting)
-    sets = draw_sets(labels, settings, fitting.rng)
-    trees = grow_sets(bits_of(features, fitting.sample.table.codes), labels, sets, settings, fitting.rng)
-    return BinForest(features, forest_of(trees, labels, sets))
+    bits = bits_of(features, fitting.sample.table.codes)
+    grown = grow_forest(bits, labels, settings, fitting.rng)
+    findings = grown.findings(bits, features[:, 0], labels) if fitting.settings.importance else Findings()
+    return BinForest(features, grown.forest), findings

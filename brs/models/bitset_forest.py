@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brs.binning.matrix import Floats
-from brs.models.bitset_kernels import BLOCK_WORDS, Words, grow_trees, sum_leaves
-from brs.models.scorer import log_of
+from brs.binning.table import Index
+from brs.evaluation.importance import out_of_bag_quality, rescored_drops
+from brs.models.bitset_kernels import BLOCK_WORDS, LEAF, Words, grow_trees, sum_leaves
+from brs.models.scorer import Findings, log_of
 from brs.sample import Labels
-from brs.selection.random_sets import RandomSet, prior_correction
+from brs.selection.random_sets import RandomSet, draw_sets, prior_correction
 from brs.settings import ForestSettings
 from brs.threads import parallel_map, slices
 
@@ -62,15 +64,47 @@ def pack(bits: Bits, n_words: int | None = None) -> Words:
     return out.view("<u8")
 
 
-def grow_sets(
-    bits: Bits, labels: Labels, sets: list[RandomSet], settings: ForestSettings, rng: np.random.Generator
-) -> list[Trees]:
+@dataclass(frozen=True)
+class GrownForest:
+    forest: Forest
+    sets: list[RandomSet]
+    trees: list[Trees]  # Per set.
+    seeds: Words
+
+    def out_of_bag_error(self, bits: Bits, labels: Labels) -> float:
+        """Each row is classified by the sets that left it out."""
+        votes = np.zeros((len(labels), labels.n_classes))
+        pairs = [
+            (s.left_out, trees) for s, trees in zip(self.sets, self.trees, strict=True) if len(s.left_out)
+        ]
+        for (rows, _), shares in zip(
+            pairs, parallel_map(lambda p: p[1].shares(bits[:, p[0]]), pairs), strict=True
+        ):
+            votes[rows] += shares
+        logits = np.where(votes.any(axis=1)[:, None], log_of(votes) + self.forest.correction, np.nan)
+        return out_of_bag_quality(labels, logits)[0]
+
+    def findings(self, bits: Bits, feature_of_bit: Index, labels: Labels) -> Findings:
+        """Out-of-bag error and permutation drops, where a member is one set's trees."""
+
+        def drops(i: int) -> Floats:
+            trees, rng = self.trees[i], np.random.default_rng(self.seeds[i])
+            member, used = Forest(trees, self.forest.correction), trees.nodes[trees.nodes != LEAF]
+            return rescored_drops(
+                member.logits, bits, feature_of_bit, used, labels, self.sets[i].left_out, rng
+            )
+
+        found = np.array(parallel_map(drops, range(len(self.sets))))
+        return Findings(oob_error=self.out_of_bag_error(bits, labels), drops=found)
+
+
+def grow_forest(
+    bits: Bits, labels: Labels, settings: ForestSettings, rng: np.random.Generator
+) -> GrownForest:
+    sets = draw_sets(labels, settings, rng)
     seeds = rng.integers(2**63, size=len(sets), dtype=np.uint64)
-    return parallel_map(lambda i: _grow(bits, labels, sets[i], settings, seeds[i : i + 1]), range(len(sets)))
-
-
-def forest_of(trees: list[Trees], labels: Labels, sets: list[RandomSet]) -> Forest:
-    return Forest(Trees.join(trees), prior_correction(labels, sets))
+    trees = parallel_map(lambda i: _grow(bits, labels, sets[i], settings, seeds[[i]]), range(len(sets)))
+    return GrownForest(Forest(Trees.join(trees), prior_correction(labels, sets)), sets, trees, seeds)
 
 
 def _grow(bits: Bits, labels: Labels, random_set: RandomSet, settings: ForestSettings, state: Words) -> Trees:

@@ -32,7 +32,7 @@ def _count_both(a: Words, b: Words) -> int:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _below(state: Words, bound: int) -> int:
+def _below(state: Words, bound: int) -> Any:
     """A random number below `bound`, from the high bits of a 64-bit linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.int64(((state[0] >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from brs.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from brs.models.scorer import Fitting, Scorer
+    from brs.models.scorer import Findings, Fitting, Scorer
 
 COMMITTEE = "committee"
 
@@ -17,6 +17,12 @@ TITLES = {
     "binary_rf": "BinaryRF",
     "rmnl": "Random MultiNomial Logit",
     "rnb": "Random Naive Bayes",
+    "linear_svm": "Linear SVM",
+    "rf": "Random forest",
+    "mnl": "MultiNomial Logit",
+    "nb": "Naive Bayes",
+    "svm": "RBF SVM",
+    "smoother": "One-variable smoother",
     COMMITTEE: "Committee",
 }
 DEFAULT_MODELS = ("rlr", "logitboost", "binary_rf", "rmnl", "rnb", COMMITTEE)
@@ -31,7 +37,6 @@ def check_models(names: Sequence[str] | str | None) -> tuple[str, ...]:
     return tuple(name for name in TITLES if name in chosen) if chosen - {COMMITTEE} else DEFAULT_MODELS
 
 
-def fit_model(name: str, fitting: "Fitting") -> "Scorer":
+def fit_model(name: str, fitting: "Fitting") -> tuple["Scorer", "Findings"]:
     # Imported on demand, so that checking a name does not load XGBoost or Numba.
-    scorer: Scorer = import_module(f"brs.models.{name}").fit(fitting)
-    return scorer
+    return import_module(f"brs.models.{name}").fit(fitting)

@@ -114,7 +114,7 @@ def scaled_values(variable: Numeric, codes: NDArray[np.uint16]) -> Floats:
     if np.count_nonzero(sizes) < 2:
         return lookup
     share = sizes / sizes.sum()
-    edges = variable.edges / max(np.abs(variable.edges).max(), 1e-300)
+    edges = variable.edges / max(float(np.abs(variable.edges).max()), 1e-300)
     steps = np.diff(edges) if len(edges) > 1 else np.ones(1)
     bounds = np.concatenate([[edges[0] - steps[0]], edges, [edges[-1] + steps[-1]]])
     values = _standardised((bounds[1:] + bounds[:-1]) / 2, share)

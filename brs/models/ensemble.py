@@ -1,24 +1,21 @@
 """Bagging with random features (Prinzie and Van den Poel), for any additive kind of member."""
 
-import math
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brs.binning.matrix import Floats
 from brs.binning.table import Index
-from brs.errors import InputError
-from brs.evaluation.metrics import wpcc_of_counts
+from brs.evaluation.importance import Judge, out_of_bag_quality
 from brs.models.additive import Design, Floats32
-from brs.models.scorer import softmax_in_place
+from brs.models.scorer import Findings, log_of, softmax_in_place
+from brs.models.search import feature_range, search_m
 from brs.sample import Labels
 from brs.settings import EnsembleSettings
 from brs.threads import parallel_map, slices
 
 SCORING_ROWS = 8192
-SEARCH_PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,29 @@ class Bagged:
     def out_of_bag(self, n_rows: int) -> Index:
         return np.flatnonzero(bootstrap(self.seed, n_rows) == 0)
 
+    def permutation(self, n_rows: int) -> Index:
+        return np.random.default_rng([self.seed, 1]).permutation(n_rows)
+
+    def permutation_drops(self, learner: Learner) -> Floats:
+        """The loss of out-of-bag wPCC when each of the member's features is permuted; NaN for the others.
+
+        Logits are a sum of one term per feature, so permuting a feature only swaps its own term.
+        """
+        member, rows = self.member, self.out_of_bag(learner.design.n_rows)
+        drops = np.full(learner.design.n_features, np.nan)
+        if len(rows) < 2:
+            return drops
+        judge, design = Judge(learner.labels.take(rows)), learner.design.take(rows)
+        permuted = design.take(self.permutation(len(rows)))
+        logits, negated = member.logits(design), -member.coef
+        before = judge(logits)
+        for feature in member.features[:, None]:
+            swapped = logits.copy()
+            design.add_terms(feature, negated, swapped)
+            permuted.add_terms(feature, member.coef, swapped)
+            drops[feature] = before - judge(swapped)
+        return drops
+
 
 @dataclass(frozen=True)
 class Grown:
@@ -64,6 +84,13 @@ class Grown:
     @property
     def members(self) -> tuple[Member, ...]:
         return tuple(bagged.member for bagged in self.bagged)
+
+    def findings(self, learner: Learner, importance: bool) -> Findings:
+        chosen = {"m": self.m[0] if self.m[0] == self.m[1] else self.m}
+        if not importance:
+            return Findings(chosen, search=self.search)
+        drops = np.array(parallel_map(lambda bagged: bagged.permutation_drops(learner), self.bagged))
+        return Findings(chosen, out_of_bag(self.bagged, learner)[0], drops, self.search)
 
 
 def bootstrap(seed: int, n_rows: int) -> Index:
@@ -89,44 +116,20 @@ def grow(learner: Learner, settings: EnsembleSettings, rng: np.random.Generator)
     if settings.max_features != "search":
         m = feature_range(settings.max_features, n_features)
         return Grown(_bag(learner, seeds, m, settings.best_share), m, {})
-    # Every m gets the same bootstrap samples, so that their comparison is paired.
-    search: dict[int, float] = {}
-    for count in search_grid(n_features):
-        bagged = _bag(learner, seeds, (count, count), settings.best_share)
-        search[count] = scored_wpcc(learner.labels, out_of_bag_votes(bagged, learner.design))
-        leader = max(search, key=search.__getitem__)
-        if leader == count:
-            best = bagged
-        elif sum(tried > leader for tried in search) >= SEARCH_PATIENCE:
-            break
-    return Grown(best, (leader, leader), search)
+
+    def attempt(m: int) -> tuple[list[Bagged], float]:
+        bagged = _bag(
+            learner, seeds, (m, m), settings.best_share
+        )  # The same bootstraps, for a paired comparison.
+        return bagged, out_of_bag(bagged, learner)[1]
+
+    best, bagged, search = search_m(n_features, attempt)
+    return Grown(bagged, (best, best), search)
 
 
-def search_grid(n_features: int) -> list[int]:
-    """The slides' values of m: multiples of a third of the root of the number of features."""
-    step = max(round(math.sqrt(n_features) / 3), 1)
-    return list(range(step, n_features + 1, step))
-
-
-def feature_range(max_features: object, n_features: int) -> tuple[int, int]:
-    match max_features:
-        case "sqrt":
-            fewest = most = round(math.sqrt(n_features))
-        case int(count) if count >= 1:
-            fewest = most = count
-        case float(share) if 0 < share <= 1:
-            fewest = most = math.ceil(share * n_features)
-        case (int(fewest), int(most)) if 1 <= fewest <= most:
-            pass
-        case _:
-            raise InputError(
-                f"max_features is a count, a share up to 1 or a rising range, not {max_features!r}."
-            )
-    return min(fewest, n_features), min(most, n_features)
-
-
-def out_of_bag_votes(bagged: list[Bagged], design: Design) -> Floats:
-    """Each row's mean probabilities from the members that did not see it; NaN if all did."""
+def out_of_bag(bagged: list[Bagged], learner: Learner) -> tuple[float, float]:
+    """The error rate and wPCC when each row is classified by the members that did not see it."""
+    design = learner.design
     left_out = [np.packbits(bootstrap(b.seed, design.n_rows) == 0) for b in bagged]
 
     def score(rows: slice) -> Floats:
@@ -134,18 +137,10 @@ def out_of_bag_votes(bagged: list[Bagged], design: Design) -> Floats:
         total = np.zeros((len(bagged[0].member.intercept), part.n_rows))
         for one, out in zip(bagged, left_out, strict=True):
             total += one.member.probabilities(part) * np.unpackbits(out[rows.start // 8 :], count=part.n_rows)
-        with np.errstate(invalid="ignore"):
-            return (total / total.sum(axis=0)).T
+        return np.where(total.any(axis=0), log_of(total), np.nan).T
 
-    return np.concatenate(parallel_map(score, slices(design.n_rows, SCORING_ROWS)))
-
-
-def scored_wpcc(labels: Labels, scores: NDArray[np.floating]) -> float:
-    """The wPCC of scores with shape (rows, classes), over the rows that have any."""
-    scored = ~np.isnan(scores[:, 0])
-    y = labels.y[scored]
-    correct = np.bincount(y, scores[scored].argmax(axis=1) == y, labels.n_classes)
-    return wpcc_of_counts(correct, np.bincount(y, minlength=labels.n_classes))
+    logits = np.concatenate(parallel_map(score, slices(design.n_rows, SCORING_ROWS)))
+    return out_of_bag_quality(learner.labels, logits)
 
 
 def _bag(learner: Learner, seeds: list[list[int]], m: tuple[int, int], best_share: float) -> list[Bagged]:
@@ -158,7 +153,7 @@ def _bag(learner: Learner, seeds: list[list[int]], m: tuple[int, int], best_shar
 
     def quality(bagged: Bagged) -> float:
         rows = bagged.out_of_bag(design.n_rows)
-        return scored_wpcc(learner.labels.take(rows), bagged.member.logits(design).T[rows])
+        return Judge(learner.labels.take(rows))(bagged.member.logits(design)[:, rows])
 
     everyone = parallel_map(fit, seeds)
     if best_share == 1:

@@ -11,7 +11,7 @@ from brs.binning.matrix import Floats
 from brs.binning.table import Codes
 from brs.binning.variables import Categorical, bin_of_code
 from brs.models.encodings import Encoded, Encoding, TargetEncoder, Values, encode
-from brs.models.scorer import Fitting, per_class
+from brs.models.scorer import Findings, Fitting, per_class
 from brs.sample import Labels, Sample
 from brs.settings import BoostSettings
 from brs.threads import parallel_map
@@ -36,8 +36,8 @@ class Boosted:
         return [xgb.Booster({"nthread": 1}, model_file=bytearray(raw)) for raw in self.boosters]
 
 
-def fit(fitting: Fitting) -> Boosted:
-    return boost(fitting.sample, fitting.settings.logitboost, fitting.rng)
+def fit(fitting: Fitting) -> tuple[Boosted, Findings]:
+    return boost(fitting.sample, fitting.settings.logitboost, fitting.rng), Findings()
 
 
 def boost(sample: Sample, settings: BoostSettings, rng: np.random.Generator) -> Boosted:

@@ -23,7 +23,7 @@ class LogitLearner:
     def __init__(self, design: Design, labels: Labels, l2: float = 1.0, tol: float = 1e-4) -> None:
         self.design, self.labels, self.l2, self.tol = design, labels, l2, tol
         blocks = (design.values[:, rows].astype(np.float64) for rows in slices(design.n_rows, 8192))
-        self._gram = sum(block @ block.T for block in blocks) / np.float64(design.n_rows)
+        self._gram = sum((block @ block.T for block in blocks), np.zeros((1, 1))) / design.n_rows
 
     def fit(self, features: Index, weights: Index) -> Member:
         columns, rows = self.design.columns(features), np.flatnonzero(weights)

@@ -24,8 +24,10 @@ class BayesLearner:
     def __init__(self, design: Design, labels: Labels, alpha: float = 1.0) -> None:
         self.design, self.labels, self.alpha = design, labels, alpha
         self._y = labels.y.astype(np.uint32)
-        widths = np.diff(design.offsets)
-        self._width = np.repeat(widths, widths)
+        seen = np.zeros((1, design.offsets[-1]), np.int64)
+        _count(design.values, np.arange(design.n_features), 0 * self._y, np.ones(len(labels), np.int64), seen)
+        self._seen = seen[0] > 0
+        self._width = np.repeat(np.add.reduceat(self._seen, design.offsets[:-1]), np.diff(design.offsets))
 
     def fit(self, features: Index, weights: Index) -> Member:
         counts = np.zeros((self.labels.n_classes, len(self._width)), np.int64)
@@ -35,5 +37,5 @@ class BayesLearner:
         coef = np.zeros(counts.shape, np.float32)
         likelihood = (counts[:, columns] + self.alpha) / (sizes[:, None] + self.alpha * self._width[columns])
         # A bin without any rows would favour the smallest class, so it says nothing instead.
-        coef[:, columns] = np.log(likelihood) * counts[:, columns].any(axis=0)
+        coef[:, columns] = np.log(likelihood) * self._seen[columns]
         return Member(features, coef, np.log(np.maximum(sizes, 0.5) / sizes.sum()).astype(np.float32))

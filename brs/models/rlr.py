@@ -6,7 +6,7 @@ import numpy as np
 
 from brs.binning.matrix import BinLayout, Floats
 from brs.binning.table import Codes
-from brs.models.scorer import Fitting, per_class
+from brs.models.scorer import Findings, Fitting, per_class
 from brs.models.stack import fit_stack
 from brs.sample import Labels
 from brs.selection.coefficients import SetRegressions, left_out_scores, regress_sets
@@ -25,13 +25,13 @@ class BinLinear:
         return per_class(self.linear.scores(self.layout.matrix(codes)))
 
 
-def fit(fitting: Fitting) -> BinLinear:
+def fit(fitting: Fitting) -> tuple[BinLinear, Findings]:
     table, labels = fitting.sample.table, fitting.sample.labels
     layout = BinLayout.of(table)
     matrix = layout.matrix(table.codes)
     sets = draw_sets(labels, fitting.settings.selection, fitting.rng)
     regressions = regress_sets(matrix, labels, sets, fitting.selection.phi, fitting.selection.kept_bins)
-    return BinLinear(layout, as_logits(matrix, labels, regressions))
+    return BinLinear(layout, as_logits(matrix, labels, regressions)), Findings()
 
 
 def as_logits(matrix: Matrix, labels: Labels, regressions: SetRegressions) -> Linear:

@@ -11,7 +11,7 @@ from brs.models.additive import Design
 from brs.models.encodings import Encoded, Encoding, TargetEncoder, encode, scaled_values
 from brs.models.ensemble import Member, grow, vote
 from brs.models.multinomial_logit import LogitLearner
-from brs.models.scorer import Fitting, log_of
+from brs.models.scorer import Findings, Fitting, log_of
 from brs.sample import Sample
 
 L2 = 30.0
@@ -28,10 +28,13 @@ class Logits:
         return log_of(vote(self.members, Design(self.encoding.apply(codes), self.offsets)))
 
 
-def fit(fitting: Fitting) -> Logits:
+def fit(fitting: Fitting) -> tuple[Logits, Findings]:
     encoding, design = linear_design(fitting.sample, fitting.rng)
-    grown = grow(LogitLearner(design, fitting.sample.labels, L2), fitting.settings.rmnl, fitting.rng)
-    return Logits(encoding, design.offsets, grown.members)
+    learner = LogitLearner(design, fitting.sample.labels, L2)
+    grown = grow(learner, fitting.settings.rmnl, fitting.rng)
+    return Logits(encoding, design.offsets, grown.members), grown.findings(
+        learner, fitting.settings.importance
+    )
 
 
 def linear_design(sample: Sample, rng: np.random.Generator) -> tuple[Encoding, Design]:

@@ -12,7 +12,7 @@ from brs.models.additive import Design
 from brs.models.encodings import class_counts
 from brs.models.ensemble import Member, grow, vote
 from brs.models.naive_bayes import BayesLearner
-from brs.models.scorer import Fitting, log_of
+from brs.models.scorer import Findings, Fitting, log_of
 from brs.sample import Labels, Sample
 
 
@@ -25,10 +25,11 @@ class Bayes:
         return log_of(vote(self.members, binned_design(self.layout, codes)))
 
 
-def fit(fitting: Fitting) -> Bayes:
+def fit(fitting: Fitting) -> tuple[Bayes, Findings]:
     layout = mdl_layout(fitting.sample)
     learner = BayesLearner(binned_design(layout, fitting.sample.table.codes), fitting.sample.labels)
-    return Bayes(layout, grow(learner, fitting.settings.rnb, fitting.rng).members)
+    grown = grow(learner, fitting.settings.rnb, fitting.rng)
+    return Bayes(layout, grown.members), grown.findings(learner, fitting.settings.importance)
 
 
 def mdl_layout(sample: Sample) -> BinLayout:
@@ -48,7 +49,4 @@ def mdl_starts(variable: Variable, codes: np.ndarray, labels: Labels) -> Index:
 
 
 def binned_design(layout: BinLayout, codes: Codes) -> Design:
-    bins = np.empty(codes.shape, np.int32)
-    for out, own, offset in zip(bins, codes, layout.code_offsets.tolist(), strict=False):
-        layout.bin_of_code[offset:].take(own, out=out, mode="clip")
-    return Design(bins.view(np.uint32), layout.bin_offsets)
+    return Design(layout.bins(codes).view(np.uint32), layout.bin_offsets)

@@ -1,6 +1,7 @@
 """What every final model is given, and what it returns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +22,16 @@ class Fitting:
     selection: Selection
     settings: Settings
     rng: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a fit has learnt about itself, beside the model. None of it is needed for scoring."""
+
+    chosen: Mapping[str, object] = field(default_factory=dict)  # Settings that the data decided.
+    oob_error: float | None = None
+    drops: Floats | None = None  # Permutation drops, shape (members, variables); NaN where not used.
+    search: Mapping[int, float] = field(default_factory=dict)  # Out-of-bag wPCC at each m that was tried.
 
 
 class Scorer(Protocol):

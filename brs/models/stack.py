@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from brs.binning.matrix import Floats
@@ -24,39 +25,50 @@ class Stack:
         return sum((weight * part for weight, part in zip(self.weights, logits, strict=True)), self.intercept)
 
 
-def fit_stack(logits: Sequence[Floats], labels: Labels, shrinkage: float = 1.0) -> Stack:
-    """Maximum likelihood, with a Gaussian prior of precision `shrinkage` on the weights."""
+def fit_stack(
+    logits: Sequence[Floats], labels: Labels, shrinkage: float = 1.0, *, weights: Floats | None = None
+) -> Stack:
+    """Maximum likelihood, with a Gaussian prior of precision `shrinkage` on the models' weights.
+
+    `weights` counts each row so many times.
+    """
+    xi = np.ones(len(labels)) if weights is None else weights
     if len(labels) > MAX_ROWS:
         rows = np.flatnonzero(labels.positions(np.random.default_rng(0)) < MAX_ROWS / len(labels))
-        logits, labels = [part[rows] for part in logits], labels.take(rows)
+        logits, labels, xi = [part[rows] for part in logits], labels.take(rows), xi[rows]
     inputs = np.stack([(part - part.mean(axis=1, keepdims=True)).T for part in logits])
-    centres = inputs.mean(axis=2)
+    centres = inputs @ xi / xi.sum()
     inputs -= centres[:, :, None]
     allowed = np.ones(len(logits), np.bool_)
-    weights, intercept = _solve(inputs, labels, shrinkage, allowed)
+    weights, intercept = _solve(inputs, labels.y, xi, shrinkage, allowed)
     allowed = weights >= SMALLEST_WEIGHT * weights.sum()
     if weights[~allowed].any():
-        weights, intercept = _solve(inputs, labels, shrinkage, allowed)
+        weights, intercept = _solve(inputs, labels.y, xi, shrinkage, allowed)
     if weights.sum() < SMALLEST_TOTAL:
         weights = np.full(len(logits), SMALLEST_TOTAL / len(logits))
     return Stack(weights, intercept - weights @ centres)
 
 
-def _solve(inputs: Floats, labels: Labels, shrinkage: float, allowed: np.ndarray) -> tuple[Floats, Floats]:
+def _solve(
+    inputs: Floats, y: NDArray[np.int32], xi: Floats, shrinkage: float, allowed: NDArray[np.bool_]
+) -> tuple[Floats, Floats]:
     n_models, n_classes, n_rows = inputs.shape
-    flat = inputs.reshape(n_models, -1)
-    prior = labels.prior()
-    observed = inputs[:, labels.y, np.arange(n_rows)].sum(axis=1)
+    flat, share, penalty = inputs.reshape(n_models, -1), xi / xi.sum(), shrinkage / xi.sum()
+    prior = np.maximum(
+        np.bincount(y, share, n_classes), 0.5 / n_rows * (np.bincount(y, minlength=n_classes) == 0)
+    )
+    prior /= prior.sum()
+    observed = inputs[:, y, np.arange(n_rows)] @ share
     # Each parameter is scaled by its curvature near the start, which L-BFGS then need not learn.
-    spread = np.einsum("k,mkn,mkn->m", prior * (1 - prior), inputs, inputs) + shrinkage
-    scale = 1 / np.sqrt(np.concatenate([spread / n_rows, prior]))
+    scale = 1 / np.sqrt(np.concatenate([inputs**2 @ share @ (prior * (1 - prior)) + penalty, prior]))
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
         weights, intercept = np.split(scaled * scale, [n_models])
         p = (weights @ flat).reshape(n_classes, n_rows) + intercept[:, None]
-        value = softmax_in_place(p).sum() - weights @ observed - n_rows * prior @ intercept
-        slopes = [flat @ p.ravel() - observed + shrinkage * weights, p.sum(axis=1) - n_rows * prior]
-        return (value + shrinkage * weights @ weights / 2) / n_rows, np.concatenate(slopes) * scale / n_rows
+        value = softmax_in_place(p) @ share - weights @ observed - prior @ intercept
+        p *= share
+        slopes = [flat @ p.ravel() - observed + penalty * weights, p.sum(axis=1) - prior]
+        return value + penalty * weights @ weights / 2, np.concatenate(slopes) * scale
 
     start = np.concatenate([allowed / allowed.sum(), np.log(prior)]) / scale
     bounds = [(0, None if free else 0) for free in allowed] + [(None, None)] * n_classes

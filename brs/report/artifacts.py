@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from brs.report.figures import plot_models, plot_ratios
 from brs.tables.writer import write_table
 from brs.training.outcome import Outcome
 
@@ -15,8 +16,16 @@ def write_artifacts(outcome: Outcome, report: str, folder: Path) -> None:
         "ratings": outcome.ratings(),
         "bins": outcome.bins(),
         "set_aside": pd.DataFrame(outcome.problem.set_aside.items(), columns=["column", "reason"]),
+        "class_aucs": outcome.class_aucs(),
+        "significance": outcome.comparisons,
+        "search_m": outcome.searches(),
     }
+    tables |= {f"importance_{name}": table for name, table in outcome.importances.items()}
     for name, table in tables.items():
-        batches = pa.Table.from_pandas(table, preserve_index=False).to_batches()
-        if batches:
-            write_table(batches, folder / f"{name}.csv")
+        if len(table):
+            write_table(
+                pa.Table.from_pandas(table, preserve_index=False).to_batches(), folder / f"{name}.csv"
+            )
+    plot_ratios(outcome, folder / "ratios.png")
+    if len(outcome.candidates) > 1:
+        plot_models(outcome, folder / "model_against_model.png")

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from brs.errors import listing
-from brs.report.summary import Summary
-
-TOP_VARIABLES = 20
+from brs.report.summary import TOP_VARIABLES, Summary
 
 
 def render(summary: Summary) -> str:
@@ -18,9 +16,13 @@ def render(summary: Summary) -> str:
         *(f"> {_text(notice)}" for notice in summary.notices),
         "## Models",
         _table(*summary.table()),
+        f"{summary.significance} Guessing at the class rates gives a PCC of {summary.chance:.4f}.".strip(),
         f"## Top variables, of {len(summary.selected):,} in the model",
         _table(["variable", "rating"], top),
     ]
+    for model, scores in summary.importances.items():
+        ranked = [[str(rank), name, f"{z:.2f}"] for rank, (name, z) in enumerate(scores.items(), 1)]
+        sections += [f"## Permutation importance in {model}", _table(["rank", "variable", "z"], ranked)]
     if summary.set_aside:
         reasons = [[reason, listing(names, 20)] for reason, names in summary.set_aside_by_reason().items()]
         sections += ["## Set aside", _table(["reason", "columns"], reasons)]

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from brs.evaluation.metrics import Metrics
+from brs.evaluation.comparison import against
+from brs.evaluation.metrics import Metrics, proportional_chance
 from brs.tables.labels import Label
 from brs.training.outcome import Outcome
+
+TOP_VARIABLES = 20
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,9 @@ class ModelRow:
     name: str
     metrics: Metrics
     seconds: float
+    against_saved: tuple[
+        int, int, int
+    ]  # Classes with a significantly higher AUC, a lower one, and all tested.
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class Summary:
     selected: dict[str, float]  # Column to rating, best first.
     set_aside: dict[str, str]
     notices: tuple[str, ...]
+    chance: float  # Morrison's proportional chance criterion.
+    importances: dict[str, dict[str, float]]  # Per model that measured it: its top variables' z.
 
     @property
     def auc(self) -> float:
@@ -36,7 +44,26 @@ class Summary:
         n_rows = sum(self.class_counts.values())
         if self.positive is None:
             return f"{n_rows:,} rows in {len(self.class_counts)} classes"
-        return f"{n_rows:,} rows; the positive class is {self.positive!r} ({self.class_counts[self.positive] / n_rows:.1%})"
+        share = self.class_counts[self.positive] / n_rows
+        return f"{n_rows:,} rows; the positive class is {self.positive!r} ({share:.1%})"
+
+    @property
+    def significance(self) -> str:
+        """One sentence on which models differ from the saved one; empty if there is no other."""
+        verdicts: dict[str, list[str]] = {
+            "significantly above": [],
+            "significantly below": [],
+            "level with": [],
+        }
+        for row in self.models:
+            higher, lower, tested = row.against_saved
+            for verdict, count in zip(verdicts, (lower, higher, tested * (not higher + lower)), strict=True):
+                if count:
+                    verdicts[verdict].append(
+                        row.name + (f" ({count} of {tested} classes)" if tested > 1 else "")
+                    )
+        parts = [f"{verdict} {', '.join(names)}" for verdict, names in verdicts.items() if names]
+        return f"By DeLong's test at 5%, the AUC of {self.saved} is {'; '.join(parts)}." if parts else ""
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """The models side by side, as a header and rows of text."""
@@ -79,8 +106,16 @@ def summarise(outcome: Outcome, notices: Sequence[str] = ()) -> Summary:
         positive=model.classes.positive_label,
         n_folds=len(problem.folds),
         saved=model.kind,
-        models=tuple(ModelRow(c.name, c.metrics, c.seconds) for c in outcome.candidates),
+        models=tuple(
+            ModelRow(c.name, c.metrics, c.seconds, against(outcome.comparisons, c.name, model.kind))
+            for c in outcome.candidates
+        ),
         selected=ratings[model.columns].to_dict(),
         set_aside=problem.set_aside,
         notices=tuple(notices),
+        chance=proportional_chance(problem.sample.labels.y),
+        importances={
+            name: table.head(TOP_VARIABLES).set_index("variable")["z"].to_dict()
+            for name, table in outcome.importances.items()
+        },
     )

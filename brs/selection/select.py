@@ -26,8 +26,7 @@ def select(sample: Sample, rows: Index, settings: Settings, rng: np.random.Gener
     """Rate every variable on `rows` alone, and choose those that the final models get."""
     layout = BinLayout.of(sample.table)
     matrix = layout.matrix(sample.table.codes, rows)
-    sizes = matrix.transposed_dot(np.ones((len(rows), 1)), np.arange(len(rows)))[:, 0]
-    untrimmed = sizes >= settings.binning.min_bin_rows(len(rows))
+    untrimmed = matrix.sizes() >= settings.binning.min_bin_rows(len(rows))
     found = mean_variance_filter(
         matrix, sample.labels.take(rows), layout.bin_offsets, settings.selection, rng, untrimmed
     )

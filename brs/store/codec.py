@@ -27,6 +27,13 @@ KINDS = {
     "member": "brs.models.ensemble.Member",
     "logits": "brs.models.rmnl.Logits",
     "bayes": "brs.models.rnb.Bayes",
+    "tree": "brs.models.threshold_forest.Tree",
+    "threshold_forest": "brs.models.threshold_forest.ThresholdForest",
+    "index_forest": "brs.models.rf.IndexForest",
+    "margins": "brs.models.kernel_machine.Margins",
+    "kernel_machine": "brs.models.kernel_machine.KernelMachine",
+    "encoded_machine": "brs.models.svm.EncodedMachine",
+    "smoothed": "brs.models.smoother.Smoothed",
 }
 _KIND_OF = {path: kind for kind, path in KINDS.items()}
 

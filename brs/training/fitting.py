@@ -8,7 +8,7 @@ import numpy as np
 from brs.binning.matrix import Floats
 from brs.model import SCORING_ROWS, Bag, FoldModel
 from brs.models.catalog import fit_model
-from brs.models.scorer import Fitting
+from brs.models.scorer import Findings, Fitting
 from brs.selection.select import Selection, select
 from brs.threads import parallel_map, slices
 from brs.training.problem import Fold, Problem
@@ -18,6 +18,7 @@ from brs.training.problem import Fold, Problem
 class Fitted:
     bag: Bag
     logits: Floats  # Out of fold, shape (rows, classes).
+    findings: tuple[Findings, ...]  # Per fold.
     seconds: float
 
 
@@ -36,14 +37,15 @@ def fit_folds(problem: Problem, selections: tuple[Selection, ...], name: str) ->
     labels, codes = problem.sample.labels, problem.sample.table.codes
     logits = np.empty((len(labels), labels.n_classes))
 
-    def on(unit: tuple[Fold, Selection]) -> FoldModel:
+    def on(unit: tuple[Fold, Selection]) -> tuple[FoldModel, Findings]:
         fold, selection = unit
         sample = problem.sample.take(selection.kept, fold.training)
         fitting = Fitting(sample, selection, problem.settings, problem.rng(name, fold))
-        model = FoldModel(selection.kept, fit_model(name, fitting))
+        scorer, findings = fit_model(name, fitting)
+        model = FoldModel(selection.kept, scorer)
         for part in slices(len(fold.held_out), SCORING_ROWS):
             logits[fold.held_out[part]] = model.logits(codes, fold.held_out[part])
-        return model
+        return model, findings
 
-    models = parallel_map(on, zip(problem.folds, selections, strict=True))
-    return Fitted(Bag(name, tuple(models)), logits, time.perf_counter() - started)
+    models, findings = zip(*parallel_map(on, zip(problem.folds, selections, strict=True)), strict=True)
+    return Fitted(Bag(name, models), logits, findings, time.perf_counter() - started)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,10 @@ import pandas as pd
 from brs.binning.matrix import Floats
 from brs.binning.table import Index
 from brs.binning.variables import MISSING, Numeric, bin_ranges
+from brs.evaluation.comparison import compare_models
 from brs.evaluation.delong import auc_standard_error
+from brs.evaluation.importance import importance_table
+from brs.evaluation.metrics import class_aucs
 from brs.model import Bag, FoldModel, Model
 from brs.models.catalog import COMMITTEE
 from brs.models.encodings import class_counts
@@ -38,6 +42,48 @@ class Outcome:
         return self.chosen.metrics.auc - 0.5 > CHANCE_Z * auc_standard_error(
             y, self.chosen.probabilities, positive
         )
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """DeLong's test between every two models, on their out-of-fold scores."""
+        labels, positive = self.model.classes.labels, self.model.classes.positive
+        scores = {candidate.name: candidate.probabilities for candidate in self.candidates}
+        table = compare_models(self.problem.sample.labels.y, scores, range(len(labels)))
+        return table.assign(
+            **{"class": [labels[k if positive is None else positive] for k in table["class"]]}
+        )
+
+    @cached_property
+    def importances(self) -> dict[str, pd.DataFrame]:
+        """Out-of-bag permutation importance for each model that measured it, with all folds' members pooled."""
+        names = [variable.name for variable in self.problem.sample.table.variables]
+        tables = {}
+        for candidate in self.candidates:
+            parts = [
+                pd.DataFrame(found.drops, columns=selection.kept[: found.drops.shape[1]])
+                for found, selection in zip(candidate.findings, self.selections, strict=False)
+                if found.drops is not None
+            ]
+            if parts:
+                drops = pd.concat(parts)
+                tables[candidate.name] = importance_table(drops.to_numpy(), [names[v] for v in drops.columns])
+        return tables
+
+    def class_aucs(self) -> pd.DataFrame:
+        y = self.problem.sample.labels.y
+        aucs = {c.name: class_aucs(y, c.probabilities).values() for c in self.candidates}
+        return pd.DataFrame(
+            {"class": self.model.classes.labels} | {name: list(v) for name, v in aucs.items()}
+        )
+
+    def searches(self) -> pd.DataFrame:
+        rows = [
+            (candidate.name, fold + 1, m, quality)
+            for candidate in self.candidates
+            for fold, found in enumerate(candidate.findings)
+            for m, quality in found.search.items()
+        ]
+        return pd.DataFrame(rows, columns=["model", "fold", "m", "oob_wpcc"])
 
     def ratings(self) -> pd.DataFrame:
         """Every usable variable, best first: its mean rating over the folds, and how many folds kept it."""

@@ -9,7 +9,7 @@ import numpy as np
 from brs.binning.matrix import Floats
 from brs.evaluation.metrics import Metrics, measure
 from brs.models.catalog import COMMITTEE
-from brs.models.scorer import probabilities_of
+from brs.models.scorer import Findings, probabilities_of
 from brs.models.stack import Stack, fit_stack
 from brs.threads import parallel_map
 from brs.training.fitting import Fitted
@@ -26,6 +26,21 @@ class Candidate:
     probabilities: Floats  # Out of fold.
     metrics: Metrics
     seconds: float
+
+    @property
+    def findings(self) -> tuple[Findings, ...]:
+        return self.members[0].findings if len(self.members) == 1 else ()
+
+    @property
+    def chosen_by_fold(self) -> dict[str, list[object]]:
+        """The settings that each fold's data decided, such as m."""
+        keys = dict.fromkeys(key for fold in self.findings for key in fold.chosen)
+        return {key: [fold.chosen.get(key) for fold in self.findings] for key in keys}
+
+    @property
+    def oob_error(self) -> float | None:
+        errors = [fold.oob_error for fold in self.findings if fold.oob_error is not None]
+        return float(np.mean(errors)) if errors else None
 
     @property
     def weights(self) -> dict[str, float]:

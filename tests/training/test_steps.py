@@ -1,0 +1,130 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import brs
+from brs.models.catalog import DEFAULT_MODELS
+from brs.report import markdown
+from brs.report.artifacts import write_artifacts
+from brs.report.summary import summarise
+from brs.settings import make_settings
+from brs.tables.frames import FrameTable
+from brs.training.fitting import fit_folds, select_variables
+from brs.training.ingest import Roles, ingest
+from brs.training.outcome import conclude
+from brs.training.problem import binarize, pose
+from brs.training.validation import choose
+
+
+def problem_of(frame, settings):
+    roles = Roles(tuple(frame.columns.drop("churn")), ("churn",))
+    ingested = ingest(FrameTable(frame), roles, {})
+    return pose(ingested, binarize(ingested, settings), ingested.targets[0], settings, 0, guard=True)
+
+
+def outcome_of(frame, settings, models=DEFAULT_MODELS):
+    problem = problem_of(frame, settings)
+    selections = select_variables(problem)
+    return conclude(
+        problem, selections, [fit_folds(problem, selections, name) for name in models[:-1]], models
+    )
+
+
+def test_a_folds_scores_do_not_depend_on_its_own_labels(customers):
+    problem = problem_of(customers, make_settings("fast", {"selection": {"min_variables": 8}}))
+    held, y = problem.folds[0].held_out, problem.sample.labels.y.copy()
+    y[held] = 1 - y[held]
+    flipped = replace(problem, sample=replace(problem.sample, labels=replace(problem.sample.labels, y=y)))
+    for name in DEFAULT_MODELS[:-1]:
+        a, b = (fit_folds(p, select_variables(p), name).logits for p in (problem, flipped))
+        np.testing.assert_array_equal(a[held], b[held])
+        assert not np.array_equal(a, b)
+
+
+@pytest.mark.parametrize(
+    ("member", "saved"), [((0.81, 0.29), "rmnl"), ((0.81, 0.31), "committee"), ((0.79, 0.29), "committee")]
+)
+def test_a_member_replaces_the_committee_only_if_better_on_both_measures(member, saved):
+    pairs = {"rmnl": member, "committee": (0.8, 0.3)}
+    candidates = [
+        SimpleNamespace(name=n, metrics=SimpleNamespace(auc=a, log_loss=b)) for n, (a, b) in pairs.items()
+    ]
+    assert choose(candidates).name == saved
+
+
+def test_leaks_and_row_numbers_are_set_aside_but_strong_columns_stay(customers):
+    rng, churned = np.random.default_rng(0), customers["churn"] == "yes"
+    X = customers.drop(columns="churn").assign(
+        computed=churned + rng.normal(0, 0.05, 2500),
+        left_on=pd.Series(rng.integers(300, size=2500)).where(churned & (rng.random(2500) < 0.9)),
+        row=rng.permutation(4000)[:2500],
+        strong=churned + rng.normal(0, 0.45, 2500),
+        cents=rng.permutation(np.unique(rng.integers(10**9, size=2600)))[:2500],
+    )
+    model = brs.PropensityClassifier(models=["nb"], guard_leaks=True, random_state=0).fit(
+        X, churned.rename(None)
+    )
+    reasons = {name: model.set_aside_.get(name, "")[:12] for name in X.columns[-5:]}
+    assert reasons == {
+        "computed": "leak: alone ",
+        "left_on": "leak: it is ",
+        "row": "a row number",
+        "strong": "",
+        "cents": "",
+    }
+    assert model.set_params(keep=["computed"]).fit(X, churned.rename(None)).selected_[0] == "computed"
+
+
+def test_the_summary_says_when_nothing_was_learnt(customers):
+    shuffled = customers.assign(churn=np.random.default_rng(0).permutation(customers["churn"]))
+    assert "Nothing was learnt" in summarise(outcome_of(shuffled, make_settings("fast"))).notices[0]
+    assert summarise(outcome_of(customers, make_settings("fast"))).notices == ()
+
+
+def test_the_paper_preset_has_the_papers_settings():
+    paper = make_settings("paper")
+    assert (paper.binning.cuts, paper.binning.n_bins, paper.binning.min_filled_share) == (
+        "subintervals",
+        10,
+        0.01,
+    )
+    s, f = paper.selection, paper.binary_rf
+    assert (s.positive_share, s.k, s.n_sets, s.phi, s.rating, s.n_bins) == (0.9, 1, 100, 0.01, "sum", 145)
+    assert (f.max_depth, f.max_features, f.min_improvement, f.min_rows, f.n_sets, f.n_trees) == (
+        14,
+        (12, 17),
+        0.001,
+        100,
+        100,
+        400,
+    )
+
+
+def test_a_paper_run_leaves_its_figures_tables_and_verdicts(customers, tmp_path):
+    small = {"n_estimators": 20}
+    method = {
+        "folds": 2,
+        "binary_rf": {"n_sets": 10, "n_trees": 10},
+        "rmnl": small,
+        "rnb": small,
+        "rf": {"n_estimators": 10},
+    }
+    frame = customers.rename(columns={"contract": "<b>=[x](y)|"})
+    outcome = outcome_of(frame, make_settings("paper", method), (*DEFAULT_MODELS[:-1], "rf", "committee"))
+    summary = summarise(outcome)
+    text = markdown.render(summary)
+    write_artifacts(outcome, text, tmp_path)
+    assert [selection.kept_bins.sum() for selection in outcome.selections] == [145, 145]
+    for name in ("ratios.png", "model_against_model.png"):
+        assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+    for model in ("binary_rf", "rmnl", "rnb", "rf"):
+        assert "<b>=[x](y)|" in pd.read_csv(tmp_path / f"importance_{model}.csv")["variable"][:5].tolist()
+    assert set(pd.read_csv(tmp_path / "search_m.csv")["model"]) == {"rmnl", "rnb", "rf"}
+    assert len(pd.read_csv(tmp_path / "significance.csv")) == 21
+    assert (pd.read_csv(tmp_path / "bins.csv").groupby("variable")["rows"].sum() == 2500).all()
+    assert all(row.name in summary.significance for row in summary.models)
+    assert "<b>" not in text
+    assert "[x]" not in text
