@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -19,9 +20,15 @@ app = App(
     help_format="plaintext",
     suppress_keyboard_interrupt=False,
 )
-for order, command in enumerate(
-    [demo.demo, train.train, scoring.score, scoring.evaluate, ui.ui, models.promote]
-):
+COMMANDS: list[Callable[..., None]] = [
+    demo.demo,
+    train.train,
+    scoring.score,
+    scoring.evaluate,
+    ui.ui,
+    models.promote,
+]
+for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
 
 
