@@ -164,7 +164,7 @@ class BalancedRandomSets(MetaEstimatorMixin, Classifier):
         return np.eye(len(self.classes_))[member.predict(X)]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
-        """A DataFrame goes to the members as it is, since they may be pipelines that need its columns."""
+        """A DataFrame goes to the members as it is: they may be pipelines that need its columns."""
         loose = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
         return validate_data(self, X, reset=reset, skip_check_array=hasattr(X, "iloc"), **loose)
 

@@ -1,11 +1,12 @@
 """Out-of-bag performance and permutation importance, as in Prinzie and Van den Poel."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numba import njit
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from brs.evaluation.metrics import Floats, wpcc_of_counts
 from brs.sample import Labels
@@ -50,9 +51,9 @@ class Judge:
         return wpcc_of_counts(correct, self._counts)
 
 
-def out_of_bag_quality(labels: Labels, logits: Floats) -> tuple[float, float]:
-    """The error rate and wPCC of logits with shape (rows, classes), over the rows that are not NaN."""
-    rows = np.flatnonzero(~np.isnan(logits[:, 0]))
+def out_of_bag_quality(labels: Labels, logits: Floats, scored: ArrayLike) -> tuple[float, float]:
+    """The error rate and wPCC of logits with shape (rows, classes), over the rows that some member `scored`."""
+    rows = np.flatnonzero(scored)
     if not len(rows):
         return np.nan, np.nan
     return float(np.mean(logits[rows].argmax(axis=1) != labels.y[rows])), Judge(labels.take(rows))(
@@ -61,10 +62,10 @@ def out_of_bag_quality(labels: Labels, logits: Floats) -> tuple[float, float]:
 
 
 def rescored_drops(
-    logits_of: Callable[[NDArray[np.generic]], Floats],
-    values: NDArray[np.generic],
+    logits_of: Callable[[NDArray[Any]], Floats],
+    values: NDArray[Any],
     feature_of_input: Index,
-    used: Index,
+    used: NDArray[np.integer],
     labels: Labels,
     rows: Index,
     rng: np.random.Generator,

@@ -8,60 +8,42 @@ from numpy.typing import NDArray
 from brs.binning.matrix import Floats
 from brs.binning.table import Index
 from brs.evaluation.importance import out_of_bag_quality, rescored_drops
-from brs.models.bitset_kernels import BLOCK_WORDS, LEAF, Words, grow_trees, sum_leaves
+from brs.models.bitset_kernels import Words, grow_trees
 from brs.models.scorer import Findings, log_of
+from brs.models.tree_scoring import LEAF, Trees
 from brs.sample import Labels
 from brs.selection.random_sets import RandomSet, draw_sets, prior_correction
 from brs.settings import ForestSettings
-from brs.threads import parallel_map, slices
+from brs.threads import parallel_map
 
 Bits = NDArray[np.bool_]  # Shape (features, rows).
 
 
 @dataclass(frozen=True)
-class Trees:
-    nodes: NDArray[np.int32]
-    leaves: NDArray[np.float32]  # Each leaf's class shares, without the first class's.
-    n_trees: int
-
-    @classmethod
-    def join(cls, parts: list["Trees"]) -> "Trees":
-        nodes, leaves = np.concatenate([p.nodes for p in parts]), np.concatenate([p.leaves for p in parts])
-        return cls(nodes, leaves, sum(part.n_trees for part in parts))
-
-    def shares(self, bits: Bits) -> Floats:
-        """The trees' mean class shares, shape (rows, classes)."""
-
-        def score(rows: slice) -> Floats:
-            block = bits[:, rows]
-            out = np.zeros((block.shape[1], self.leaves.shape[1]))
-            present = pack(np.ones((1, block.shape[1]), np.bool_), BLOCK_WORDS)[0]
-            sum_leaves(pack(block, BLOCK_WORDS), present, self.nodes, self.leaves, out)
-            return out / self.n_trees
-
-        others = np.concatenate(parallel_map(score, slices(bits.shape[1], 64 * BLOCK_WORDS)))
-        return np.column_stack([1 - others.sum(axis=1), others])
-
-
-@dataclass(frozen=True)
 class Forest:
-    trees: Trees
+    trees: Trees  # A leaf holds its class shares, without the first class's.
     correction: Floats  # From the sets' class rates to the true ones.
 
     def logits(self, bits: Bits) -> Floats:
         # As if one more tree had voted evenly: no class is ruled out because a few trees never met it.
         return (
-            log_of(self.trees.shares(bits) + 1 / (self.trees.n_trees * len(self.correction)))
+            log_of(class_shares(self.trees, bits) + 1 / (len(self.trees) * len(self.correction)))
             + self.correction
         )
 
 
-def pack(bits: Bits, n_words: int | None = None) -> Words:
-    """Row r becomes bit r % 64 of word r // 64."""
-    packed = np.packbits(bits, axis=1, bitorder="little")
-    out = np.zeros((len(bits), 8 * (-(-bits.shape[1] // 64) if n_words is None else n_words)), np.uint8)
+def class_shares(trees: Trees, bits: Bits) -> Floats:
+    """The trees' mean class shares, shape (rows, classes)."""
+    others = trees.sums(bits.view(np.uint8)) / len(trees)
+    return np.column_stack([1 - others.cumsum(axis=1)[:, -1], others])
+
+
+def pack(bits: Bits) -> Words:
+    """Row r becomes a bit of word r // 64."""
+    packed = np.packbits(bits, axis=1)
+    out = np.zeros((len(bits), 8 * -(-bits.shape[1] // 64)), np.uint8)
     out[:, : packed.shape[1]] = packed
-    return out.view("<u8")
+    return out.view(np.uint64)
 
 
 @dataclass(frozen=True)
@@ -78,11 +60,10 @@ class GrownForest:
             (s.left_out, trees) for s, trees in zip(self.sets, self.trees, strict=True) if len(s.left_out)
         ]
         for (rows, _), shares in zip(
-            pairs, parallel_map(lambda p: p[1].shares(bits[:, p[0]]), pairs), strict=True
+            pairs, parallel_map(lambda p: class_shares(p[1], bits[:, p[0]]), pairs), strict=True
         ):
             votes[rows] += shares
-        logits = np.where(votes.any(axis=1)[:, None], log_of(votes) + self.forest.correction, np.nan)
-        return out_of_bag_quality(labels, logits)[0]
+        return out_of_bag_quality(labels, log_of(votes) + self.forest.correction, votes.any(axis=1))[0]
 
     def findings(self, bits: Bits, feature_of_bit: Index, labels: Labels) -> Findings:
         """Out-of-bag error and permutation drops, where a member is one set's trees."""
@@ -117,7 +98,7 @@ def _grow(bits: Bits, labels: Labels, random_set: RandomSet, settings: ForestSet
     counts = np.empty((len(random_set.rows) + 20_000, labels.n_classes), np.int32)
     nodes = np.empty(2 * len(counts), np.int32)
     parts: list[Trees] = []
-    while remaining := settings.n_trees - sum(part.n_trees for part in parts):
+    while remaining := settings.n_trees - sum(map(len, parts)):
         n_trees, n_nodes, n_leaves = grow_trees(
             packed,
             np.concatenate(present),
@@ -133,5 +114,13 @@ def _grow(bits: Bits, labels: Labels, random_set: RandomSet, settings: ForestSet
             counts,
         )
         shares = counts[:n_leaves, 1:] / counts[:n_leaves].sum(axis=1, keepdims=True)
-        parts.append(Trees(nodes[:n_nodes].copy(), shares.astype(np.float32), n_trees))
+        is_set = np.zeros((n_nodes - n_leaves, 2), np.uint8)  # Every split tests x > 0.
+        parts.append(
+            Trees(
+                nodes[:n_nodes].copy(),
+                is_set,
+                shares.T.astype(np.float32, order="C"),
+                np.zeros(n_trees, np.int32),
+            )
+        )
     return Trees.join(parts)

@@ -11,9 +11,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-LEAF = -1
-MAX_DEPTH = 64
-BLOCK_WORDS = 16  # Scoring takes this many 64-row words at a time.
+from brs.models.tree_scoring import LEAF
 
 Words = NDArray[np.uint64]
 
@@ -129,44 +127,3 @@ def grow_trees(
             depths[top] = depths[top + 1] = depths[top] + 1
             top += 1
     return grown, n_nodes, n_leaves
-
-
-@njit(cache=True, nogil=True)
-def sum_leaves(
-    bits: Words, rows: Words, nodes: NDArray[np.int32], values: NDArray[np.float32], out: NDArray[np.float64]
-) -> None:
-    """Add to each row of one block the `values` of the leaf that it reaches in every tree.
-
-    `bits` has shape (features, BLOCK_WORDS), and `rows` marks the block's rows.
-    """
-    width = values.shape[1]
-    masks = np.empty((MAX_DEPTH + 1, BLOCK_WORDS), np.uint64)
-    flat = out.reshape(-1)
-    top, leaf = -1, 0
-    for feature in nodes:
-        if top < 0:
-            top = 0
-            for word in range(BLOCK_WORDS):
-                masks[0, word] = rows[word]
-        at = np.uint64(top)
-        if feature != LEAF:
-            for word in range(BLOCK_WORDS):
-                mask, chosen = masks[at, word], bits[np.uint64(feature), word]
-                masks[at + np.uint64(1), word] = mask & ~chosen
-                masks[at, word] = mask & chosen
-            top += 1
-            continue
-        first = values[leaf, 0]
-        for word in range(BLOCK_WORDS):
-            mask = masks[at, word]
-            while mask:
-                rest = mask - np.uint64(1)
-                row = np.uint64(64 * word + _popcount(~mask & rest))
-                mask &= rest
-                if width == 1:
-                    flat[row] += first
-                else:
-                    for k in range(width):
-                        out[row, k] += values[leaf, k]
-        leaf += 1
-        top -= 1

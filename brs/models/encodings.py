@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
@@ -31,22 +33,36 @@ class Encoded:
 class Encoding:
     variables: Index  # Per column.
     offsets: Index  # Where each column starts in `lookups`.
-    lookups: NDArray[np.float32]
+    lookups: NDArray[Any]
 
-    def apply(self, codes: Codes) -> Values:
-        out = np.empty((len(self.variables), codes.shape[1]), np.float32)
-        for column, variable, offset in zip(out, self.variables.tolist(), self.offsets.tolist(), strict=True):
-            self.lookups[offset:].take(codes[variable], out=column, mode="clip")
+    @classmethod
+    def of(cls, variables: Sequence[int], lookups: Sequence[Floats], dtype: type = np.float32) -> "Encoding":
+        offsets = np.cumsum([0, *map(len, lookups)])[:-1]
+        return cls(np.array(variables, np.int64), offsets, np.concatenate([[], *lookups]).astype(dtype))
+
+    def lookup(self, column: int) -> NDArray[Any]:
+        return self.lookups[self.offsets[column] : next(iter(self.offsets[column + 1 :]), None)]
+
+    def apply(self, codes: Codes) -> NDArray[Any]:
+        """Shape (columns, rows)."""
+        out = np.empty((len(self.variables), codes.shape[1]), self.lookups.dtype)
+        _look_up(codes, self.variables, self.offsets, self.lookups, out)
         return out
+
+
+@njit(cache=True, nogil=True)
+def _look_up(
+    codes: Codes, variables: Index, offsets: Index, lookups: NDArray[Any], out: NDArray[Any]
+) -> None:
+    for column in range(len(out)):
+        own, lookup, values = codes[variables[column]], lookups[offsets[column] :], out[column]
+        for row in range(len(own)):
+            values[row] = lookup[own[row]]
 
 
 def encode(columns: Sequence[Encoded], codes: Codes) -> tuple[Encoding, Values]:
     """The encoding for new rows, and the values of the training rows."""
-    encoding = Encoding(
-        np.array([column.variable for column in columns], np.int64),
-        np.cumsum([0, *(len(column.lookup) for column in columns[:-1])]),
-        np.concatenate([column.lookup for column in columns], dtype=np.float32),
-    )
+    encoding = Encoding.of([column.variable for column in columns], [column.lookup for column in columns])
     values = encoding.apply(codes)
     for out, column in zip(values, columns, strict=True):
         if column.training is not None:
@@ -114,7 +130,7 @@ def scaled_values(variable: Numeric, codes: NDArray[np.uint16]) -> Floats:
     if np.count_nonzero(sizes) < 2:
         return lookup
     share = sizes / sizes.sum()
-    edges = variable.edges / max(float(np.abs(variable.edges).max()), 1e-300)
+    edges = variable.edges / np.abs(variable.edges).max(initial=1e-300)
     steps = np.diff(edges) if len(edges) > 1 else np.ones(1)
     bounds = np.concatenate([[edges[0] - steps[0]], edges, [edges[-1] + steps[-1]]])
     values = _standardised((bounds[1:] + bounds[:-1]) / 2, share)

@@ -137,10 +137,10 @@ def out_of_bag(bagged: list[Bagged], learner: Learner) -> tuple[float, float]:
         total = np.zeros((len(bagged[0].member.intercept), part.n_rows))
         for one, out in zip(bagged, left_out, strict=True):
             total += one.member.probabilities(part) * np.unpackbits(out[rows.start // 8 :], count=part.n_rows)
-        return np.where(total.any(axis=0), log_of(total), np.nan).T
+        return total.T
 
-    logits = np.concatenate(parallel_map(score, slices(design.n_rows, SCORING_ROWS)))
-    return out_of_bag_quality(learner.labels, logits)
+    votes = np.concatenate(parallel_map(score, slices(design.n_rows, SCORING_ROWS)))
+    return out_of_bag_quality(learner.labels, log_of(votes), votes.any(axis=1))
 
 
 def _bag(learner: Learner, seeds: list[list[int]], m: tuple[int, int], best_share: float) -> list[Bagged]:

@@ -35,10 +35,10 @@ class Tree:
     thresholds: Floats  # Values up to the threshold go to the first child.
     leaves: NDArray[np.float32]  # Class shares.
 
-    def shares(self, values: Values) -> NDArray[np.float32]:
+    def shares(self, values: Values) -> Floats:
         reached = np.empty(values.shape[1], np.int64)
         _descend(self.nodes, self.thresholds, values, reached)
-        return self.leaves.take(reached, axis=0)
+        return self.leaves.take(reached, axis=0).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -89,16 +89,14 @@ def grow_forest(
             votes += sum(
                 parallel_map(lambda pair: pair[0].shares(values) * (weights(pair[1]) == 0)[:, None], pairs)
             )
-        # The slides judge the balanced forest by its own votes, and the judge has its own rule for two classes.
-        logits = log_of(votes) + correction * (labels.n_classes == 2)
-        return trees, out_of_bag_quality(labels, np.where(votes.any(axis=1)[:, None], logits, np.nan))
+        return trees, out_of_bag_quality(labels, log_of(votes) + judged, votes.any(axis=1))
 
     def drops(unit: tuple[Tree, int]) -> Floats:
         tree, seed = unit
         used, rows = tree.nodes[tree.nodes[:, 0] >= 0, 0], np.flatnonzero(weights(seed) == 0)
-        shift, own_rng = correction * (labels.n_classes == 2), np.random.default_rng([seed, 1])
+        own_rng = np.random.default_rng([seed, 1])
         return rescored_drops(
-            lambda v: log_of(tree.shares(v)) + shift,
+            lambda v: log_of(tree.shares(v)) + judged,
             values,
             np.arange(len(values)),
             used,
@@ -108,6 +106,8 @@ def grow_forest(
         )
 
     correction = np.log(labels.prior()) * settings.balanced
+    # The slides judge the balanced forest by its own votes. With two classes `Judge` does the balancing.
+    judged = correction * (labels.n_classes == 2)
     search: dict[int, float] = {}
     if settings.max_features == "search":
         m, _, search = search_m(len(values), lambda m: (None, grow(m, seeds[:SEARCH_TREES])[1][1]))

@@ -21,7 +21,7 @@ KINDS = {
     "encoding": "brs.models.encodings.Encoding",
     "bin_linear": "brs.models.rlr.BinLinear",
     "boosted": "brs.models.logitboost.Boosted",
-    "trees": "brs.models.bitset_forest.Trees",
+    "trees": "brs.models.tree_scoring.Trees",
     "forest": "brs.models.bitset_forest.Forest",
     "bin_forest": "brs.models.binary_rf.BinForest",
     "member": "brs.models.ensemble.Member",

@@ -4,8 +4,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import brs
-from brs.models.bitset_forest import grow_forest
-from brs.models.bitset_kernels import LEAF
+from brs.models.bitset_forest import class_shares, grow_forest
+from brs.models.tree_scoring import LEAF
 from brs.sample import Labels
 from brs.settings import ForestSettings
 
@@ -31,7 +31,7 @@ def test_every_split_and_leaf_agrees_with_a_naive_count(n_classes):
         n_sets=1, n_trees=2, max_features=(20, 20), max_depth=6, min_rows=25, min_improvement=0.01
     )
     grown = grow_forest(bits, labels, settings, np.random.default_rng(0))
-    nodes, leaves = iter(grown.forest.trees.nodes), iter(grown.forest.trees.leaves)
+    nodes, leaves = iter(grown.forest.trees.nodes), iter(grown.forest.trees.leaves.T)
     expected = np.zeros((len(labels), n_classes))
 
     def check(rows, everyone, depth):
@@ -52,15 +52,15 @@ def test_every_split_and_leaf_agrees_with_a_naive_count(n_classes):
         check(grown.sets[0].rows, np.arange(len(labels)), 0)
     assert len(grown.forest.trees.nodes) > 20
     assert next(nodes, None) is None
-    np.testing.assert_allclose(grown.forest.trees.shares(bits), expected, atol=1e-6)
+    np.testing.assert_allclose(class_shares(grown.forest.trees, bits), expected, atol=1e-6)
 
 
 def test_trees_that_outgrow_the_buffer_are_all_kept():
     bits, labels = table(2)
     settings = ForestSettings(n_sets=1, n_trees=600, min_rows=2, min_improvement=0)
     trees = grow_forest(bits, labels, settings, np.random.default_rng(0)).forest.trees
-    assert len(trees.leaves) > 30_000
-    assert 2 * len(trees.leaves) - len(trees.nodes) == trees.n_trees == 600
+    assert trees.leaves.size > 30_000
+    assert 2 * trees.leaves.size - len(trees.nodes) == len(trees) == 600
 
 
 def test_it_ranks_as_well_as_scikit_learns_forest_and_finds_what_matters():

@@ -1,0 +1,71 @@
+"""Turning XGBoost's trees into `Trees` on codes, which score several times faster and need no XGBoost."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from brs.binning.matrix import Floats
+from brs.binning.table import Index
+from brs.models.encodings import Encoding
+from brs.models.tree_scoring import LEAF, Trees
+
+RANKS = 254  # Thresholds per input. A byte also holds "below them all" and "missing".
+
+
+@njit(cache=True, nogil=True)
+def _pre_order(left: Index, right: Index, roots: Index, out: Index) -> int:
+    waiting = np.empty(len(left) + 1, np.int64)
+    count = 0
+    for root in roots:
+        waiting[0], depth = root, 1
+        while depth:
+            depth -= 1
+            node = out[count] = waiting[depth]
+            count += 1
+            if left[node] >= 0:
+                waiting[depth], waiting[depth + 1] = root + right[node], root + left[node]
+                depth += 2
+    return count
+
+
+def convert(models: Sequence[bytes | bytearray], encoding: Encoding) -> tuple[Encoding, Trees]:
+    """The mean of boosters, given in XGBoost's JSON format, without their common base score.
+
+    An input of the result is a column's rank among the thresholds that the trees use on it, from 1,
+    and 0 where it is missing.
+    """
+    boosters = [json.loads(model)["learner"]["gradient_booster"]["model"] for model in models]
+    trees = [tree for booster in boosters for tree in booster["trees"]]
+
+    def joined(key: str, dtype: type) -> NDArray[Any]:
+        return np.array([value for tree in trees for value in tree[key]], dtype)
+
+    left = joined("left_children", np.int64)
+    roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])
+    order = np.empty(len(left), np.int64)
+    order = order[: _pre_order(left, joined("right_children", np.int64), roots, order)]
+    is_split, numbers = left[order] >= 0, joined("split_conditions", np.float32)[order]
+    columns, thresholds = joined("split_indices", np.int64)[order[is_split]], numbers[is_split]
+    inputs, ranks = np.empty(len(columns), np.int32), np.empty(len(columns), np.int64)
+    variables: list[int] = []
+    lookups: list[Floats] = []
+    for column in np.unique(columns):
+        splits, values = np.flatnonzero(columns == column), encoding.lookup(column)
+        distinct, rank = np.unique(thresholds[splits], return_inverse=True)
+        inputs[splits], ranks[splits] = len(lookups) + rank // RANKS, rank % RANKS
+        for start in range(0, len(distinct), RANKS):
+            passed = np.searchsorted(distinct[start : start + RANKS], values, side="right")
+            lookups.append(np.where(np.isnan(values), 0, 1 + passed))
+            variables.append(encoding.variables[column])
+    # XGBoost goes right at x >= threshold. Shifting by one wraps "missing" round from the lowest to the highest.
+    shift = 1 - joined("default_left", np.int64)[order[is_split]]
+    nodes = np.full(len(order), LEAF, np.int32)
+    nodes[is_split] = inputs
+    tests = np.column_stack([shift, ranks + 1 - shift]).astype(np.uint8)
+    outputs = np.array([group for booster in boosters for group in booster["tree_info"]], np.int32)
+    leaves = numbers[None, ~is_split] / np.float32(len(boosters))
+    return Encoding.of(variables, lookups, np.uint8), Trees(nodes, tests, leaves, outputs)
