@@ -47,7 +47,14 @@ def run(data: Path) -> None:
             yield [*row, recorded[name]["autogluon"]["auc"], max(p["auc"] for p in recorded[name].values())]
         by_tool = pd.DataFrame(results).groupby(0, sort=False).agg({1: "mean", 2: "mean", 3: "sum"})
         means = ["{:.4f} / {:.4f} / {:.1f} s".format(*values) for values in by_tool.to_numpy()]
-        yield ["mean (total time)", *means, np.mean([recorded[name]["autogluon"]["auc"] for name in suite]), ""]
+        yield [
+            "mean (total time)",
+            *means,
+            np.mean([recorded[name]["autogluon"]["auc"] for name in suite]),
+            "",
+        ]
 
-    print_table("AUC / log loss / time", ["Task", *TOOLS, "AutoGluon, recorded", "Best recorded peer"], rows())
+    print_table(
+        "AUC / log loss / time", ["Task", *TOOLS, "AutoGluon, recorded", "Best recorded peer"], rows()
+    )
     print_table(f"Buyers among CoIL's top {COIL_MAILING}", list(buyers), [list(buyers.values())])

@@ -27,9 +27,24 @@ def run(data: Path) -> None:
     source, dropped = task.folder / "train.csv.gz", [name for name in task.unused if name != "orig_row"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        train = [BRS, "train", source, "--target", "churn", "--id", "orig_row", "--out", folder / "model", "--drop", *dropped]
+        train = [
+            BRS,
+            "train",
+            source,
+            "--target",
+            "churn",
+            "--id",
+            "orig_row",
+            "--out",
+            folder / "model",
+            "--drop",
+            *dropped,
+        ]
         measure(folder, BRS, "demo")
-        library, alone = measure(folder, sys.executable, "-c", LIBRARY, source, *task.unused), measure(folder, *train)
+        library, alone = (
+            measure(folder, sys.executable, "-c", LIBRARY, source, *task.unused),
+            measure(folder, *train),
+        )
         home = environ | {"BRS_HOME": str(folder / "home")}
         with subprocess.Popen([BRS, "ui"], env=home, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as ui:
             try:
@@ -53,5 +68,11 @@ def run(data: Path) -> None:
             return auc(test.y, pd.concat([1 - scores, scores], axis=1).to_numpy())
 
         rows = [["brs score", measure(folder, BRS, "score", folder / "model", big, "--out", out), quality()]]
-        rows += [["pandas + CatBoost", peer(folder, "score_catboost", big, folder / "catboost", "orig_row", out), quality()]]
+        rows += [
+            [
+                "pandas + CatBoost",
+                peer(folder, "score_catboost", big, folder / "catboost", "orig_row", out),
+                quality(),
+            ]
+        ]
         print_table(f"Scoring {SCORED_ROWS:,} rows, file to file", ["Tool", "Time, peak memory", "AUC"], rows)

@@ -59,7 +59,9 @@ def ridge() -> Rows:
     w, theirs = timed(Parallel(-1, prefer="threads"), (delayed(solve)(rows, fastest) for rows in sets))
     mean = np.mean(w, axis=0)
     gap = np.linalg.norm(selector.coefficients_.mean(axis=0) - mean) / np.linalg.norm(mean)
-    yield line(f"100 ridge fits, {X.shape[1]:,} bins ({fastest})", ours, theirs, f"coefficients differ by {gap:.1%}")
+    yield line(
+        f"100 ridge fits, {X.shape[1]:,} bins ({fastest})", ours, theirs, f"coefficients differ by {gap:.1%}"
+    )
 
 
 def forest() -> Rows:
@@ -77,8 +79,12 @@ def forest() -> Rows:
     def grow(rows: np.ndarray, seed: int) -> RandomForestClassifier:
         return RandomForestClassifier(400, **settings, random_state=seed).fit(train[rows], known[rows])
 
-    forests, their_fit = timed(Parallel(-1), (delayed(grow)(rows, i) for i, rows in enumerate(paper_sets(known))))
-    votes, their_score = timed(Parallel(-1, prefer="threads"), (delayed(f.predict_proba)(test) for f in forests))
+    forests, their_fit = timed(
+        Parallel(-1), (delayed(grow)(rows, i) for i, rows in enumerate(paper_sets(known)))
+    )
+    votes, their_score = timed(
+        Parallel(-1, prefer="threads"), (delayed(f.predict_proba)(test) for f in forests)
+    )
     quality = f"AUC {auc(truth, p):.4f} / {auc(truth, np.mean(votes, axis=0)):.4f}"
     yield line("BinaryRF, 100 x 400 trees: fit", fit, their_fit, quality)
     yield line("BinaryRF: score 50,000 rows", score, their_score, quality)
@@ -100,10 +106,14 @@ def ensembles(data: Path) -> Rows:
         fit, their_fit = (timed(one.fit, X, y)[1] for one in (model, rival))
         (p, score), (q, their_score) = (timed(one.predict_proba, X_test) for one in (model, rival))
         quality = f"AUC {auc(truth, p):.4f} / {auc(truth, q):.4f}"
-        yield line(f"{name}, 100 members of {m}: fit and score", fit + score, their_fit + their_score, quality)
+        yield line(
+            f"{name}, 100 members of {m}: fit and score", fit + score, their_fit + their_score, quality
+        )
         ours = timed(model.set_params(importance=True).fit, X, y)[1] - fit
         rows = slice(round(len(y) / np.e))  # As many rows as a member has out of bag.
-        found, theirs = timed(permutation_importance, rival, X_test[rows], truth[rows], n_repeats=1, random_state=0)
+        found, theirs = timed(
+            permutation_importance, rival, X_test[rows], truth[rows], n_repeats=1, random_state=0
+        )
         ranks = (model.importance_table_["wpcc_drop"].sort_index(), found.importances_mean)
         shared = len(set.intersection(*(set(np.argsort(-np.asarray(rank))[:20]) for rank in ranks)))
         yield line(f"{name}: permutation importance", ours, theirs, f"{shared} of the top 20 shared")

@@ -28,11 +28,16 @@ def measure(folder: Path, *command: object) -> Finished:
     started, peak = time.perf_counter(), 0
     with (folder / "stdout").open("w+") as output, (folder / "stderr").open("w+") as errors:
         process = psutil.Popen(
-            list(map(str, command)), stdout=output, stderr=errors, env=environment | {"BRS_HOME": str(folder / "home")}
+            list(map(str, command)),
+            stdout=output,
+            stderr=errors,
+            env=environment | {"BRS_HOME": str(folder / "home")},
         )
         while True:
             try:
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+                peak = max(
+                    peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
+                )
             except psutil.NoSuchProcess:
                 pass
             try:

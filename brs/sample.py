@@ -28,6 +28,16 @@ class Labels:
         counts = np.maximum(self.counts(), 0.5)
         return counts / counts.sum()
 
+    def capped(self, max_rows: int, rng: np.random.Generator) -> Index:
+        """At most `max_rows` random rows, in order. Small classes stay whole while the largest give way."""
+        if len(self) <= max_rows:
+            return np.arange(len(self))
+        counts, parts = self.counts(), []
+        for done, k in enumerate(np.argsort(counts, kind="stable")):
+            size = min(counts[k], (max_rows - sum(map(len, parts))) // (self.n_classes - done))
+            parts.append(rng.choice(np.flatnonzero(self.y == k), size, replace=False, shuffle=False))
+        return np.sort(np.concatenate(parts))
+
     def positions(self, rng: np.random.Generator) -> NDArray[np.float64]:
         """A random place in [0, 1) for each row, such that any interval holds its share of every class.
 

@@ -6,7 +6,7 @@ This module imports nothing heavy: the command line reads it before it knows wha
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from brs.errors import InputError, suggestion
 
@@ -70,16 +70,18 @@ class SelectionSettings(SetSettings):
 
 
 class BoostSettings(Section):
-    depths: tuple[int, ...] = Field(default=(3, 6), min_length=1)
-    """One booster is fitted per depth, and their log-odds are averaged."""
-    learning_rate: float = Field(default=0.05, gt=0, le=1)
-    """The step size for two classes; it is doubled for more."""
-    max_rounds: int = Field(default=2000, ge=1)
-    """Most boosting rounds; rows held out inside the fold stop it sooner."""
-    column_share: float = Field(default=0.3, gt=0, le=1)
+    depths: tuple[PositiveInt, ...] = Field(default=(4, 9), min_length=1)
+    """The first is used, unless pilots show that it learns slowly and another does better."""
+    learning_rate: float = Field(default=0.04, gt=0, le=1)
+    """The step size for two classes; it is tripled for more."""
+    max_rounds: int = Field(default=400, ge=1)
+    """Most boosting rounds. Where pilots ask for more, the steps get longer instead."""
+    max_bin: int = Field(default=64, ge=2)
+    """Most thresholds per column."""
+    column_share: float = Field(default=0.25, gt=0, le=1)
     """Share of the columns tried at each split."""
     l2: float = Field(default=10.0, ge=0)
-    """Penalty on the leaves' values."""
+    """Penalty on the leaves' values; a third of it for more than two classes."""
     inputs: Literal["encodings", "bins"] = "encodings"
     """Fine codes with target encodings, or the paper's bin indices."""
 
@@ -89,6 +91,8 @@ class ForestSettings(SetSettings):
     """Trees per set."""
     n_bins: int = Field(default=150, ge=1)
     """How many of the best-rated bins the forest sees, per class beyond the first."""
+    edges: bool = True
+    """With a bin of numbers, the forest also sees whether a value is above each of its edges."""
     max_depth: int = Field(default=14, ge=1, le=64)
     """Most levels in a tree."""
     max_features: tuple[int, int] = (12, 17)
@@ -102,10 +106,15 @@ class ForestSettings(SetSettings):
 class EnsembleSettings(Section):
     n_estimators: int = Field(default=10, ge=1)
     """Members per fold."""
-    max_features: int | float | tuple[int, int] | Literal["sqrt", "search"] = 0.5
+    max_features: int | float | tuple[int, int] | Literal["sqrt", "search"] = 0.9
     """m: a count, a share, a range from which each member draws its own, "sqrt", or "search"."""
     best_share: float = Field(default=1.0, gt=0, le=1)
     """Keep this share of the members, those with the best out-of-bag wPCC."""
+
+
+class BayesSettings(EnsembleSettings):
+    n_variables: int = Field(default=15, ge=0)
+    """Members draw from this many of the best variables, per class beyond the first; 0 for all."""
 
 
 class TreeSettings(Section):
@@ -138,6 +147,8 @@ class SvmSettings(Section):
 class Settings(Section):
     folds: int = Field(default=5, ge=2, le=20)
     """Stratified cross-validation folds."""
+    max_rows: int = Field(default=500_000, ge=1000)
+    """Most rows that one fold learns from. The largest classes give way, and each fold draws its own."""
     importance: bool = False
     """Measure out-of-bag error and permutation importance, for RMNL, RNB and both forests."""
     binning: BinningSettings = BinningSettings()
@@ -145,7 +156,7 @@ class Settings(Section):
     logitboost: BoostSettings = BoostSettings()
     binary_rf: ForestSettings = ForestSettings()
     rmnl: EnsembleSettings = EnsembleSettings()
-    rnb: EnsembleSettings = EnsembleSettings(n_estimators=30, max_features="sqrt")
+    rnb: BayesSettings = BayesSettings(n_estimators=20, max_features=0.6)
     rf: TreeSettings = TreeSettings()
     mnl: BlockSettings = BlockSettings()
     svm: SvmSettings = SvmSettings()
@@ -156,10 +167,10 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {
         "folds": 3,
         "selection": {"n_sets": 10},
-        "logitboost": {"depths": [4], "learning_rate": 0.1},
+        "logitboost": {"depths": [5], "learning_rate": 0.1, "max_rounds": 100, "max_bin": 32},
         "binary_rf": {"n_sets": 10},
         "rmnl": {"n_estimators": 5},
-        "rnb": {"n_estimators": 15},
+        "rnb": {"n_estimators": 10},
     },
     "paper": {
         "importance": True,
@@ -167,9 +178,9 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "binning": {"cuts": "subintervals", "enough_filled_rows": 0, "zeros_are_empty": True},
         "selection": {"n_sets": 100, "phi": 0.01, "rating": "sum", "n_bins": 145, "max_rows": 10**9},
         "logitboost": {"inputs": "bins", "depths": [3]},
-        "binary_rf": {"n_sets": 100, "n_trees": 400, "min_rows": 100, "max_rows": 10**9},
+        "binary_rf": {"edges": False, "n_sets": 100, "n_trees": 400, "min_rows": 100, "max_rows": 10**9},
         "rmnl": {"n_estimators": 100, "max_features": "search", "best_share": 0.1},
-        "rnb": {"n_estimators": 100, "max_features": "search", "best_share": 0.1},
+        "rnb": {"n_variables": 0, "n_estimators": 100, "max_features": "search", "best_share": 0.1},
     },
 }
 

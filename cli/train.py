@@ -61,6 +61,7 @@ def train(
         Columns whose numbers are codes.
     models
         The models to fit, as A,B. By default rlr, logitboost, binary_rf, rmnl, rnb and committee.
+        There are also linear_svm, rf, mnl, nb, svm and smoother.
     preset
         Quicker settings, the defaults, or those of the papers.
     name
@@ -108,6 +109,8 @@ def _show(result: "Published", console: Console) -> None:
     summary, registered = result.summary, result.registered
     say(f"\n{summary.target}: {summary.headline}. Validated on {summary.n_folds} folds.", "bold", console)
     print_table(*summary.table(), console)
+    if summary.significance:
+        say(summary.significance, console=console)
     top = ", ".join(f"{name} ({rating:.1f})" for name, rating in islice(summary.selected.items(), 10))
     say(f"Top variables, of {len(summary.selected):,} in the model: {top}", console=console)
     for reason, names in summary.set_aside_by_reason().items():
@@ -145,6 +148,7 @@ def _record(result: "Published") -> dict[str, Any]:
         "saved": summary.saved,
         "auc": summary.auc,
         "models": {row.name: row.metrics.auc for row in summary.models},
+        "significance": summary.significance,
         "selected": list(summary.selected),
         "set_aside": summary.set_aside,
         "notices": summary.notices,

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
-import xgboost
 
 import brs
 from brs.model import Model
@@ -29,10 +28,6 @@ REQUIREMENTS = (
 def save_pyfunc(model: Model, path: Path) -> None:
     """The model has no input signature: MLflow would drop or cast columns that our own reader understands."""
     requirements = [f"{name}=={version(name)}" for name in REQUIREMENTS]
-    requirements += [
-        f"xgboost-cpu=={xgboost.__version__}; sys_platform != 'darwin'",
-        f"xgboost=={xgboost.__version__}; sys_platform == 'darwin'",
-    ]
     with tempfile.TemporaryDirectory() as scratch:
         code, data = Path(scratch, "brs"), Path(scratch, "model")
         shutil.copytree(Path(brs.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__"))

@@ -14,6 +14,7 @@ from mlflow.entities import Metric, Param, RunTag
 from prefect.runtime import flow_run
 
 import brs
+from brs.evaluation.metrics import proportional_chance
 from brs.tasks.store import connect, experiment_id
 from brs.training.outcome import Outcome
 from brs.training.plan import Plan
@@ -107,15 +108,16 @@ def log_models(run: Tracked, plan: Plan, outcome: Outcome, digest: str) -> None:
         run.children[candidate.name] = child
         run.unfinished.append(child)
         own = plan.settings.model_dump(include={candidate.name})
-        weights = {f"weight_{name}": weight for name, weight in candidate.weights.items()}
-        metrics = (
-            candidate.metrics.as_dict()
-            | {"seconds": candidate.seconds}
-            | (weights if len(weights) > 1 else {})
-        )
+        own |= {f"{key}_by_fold": values for key, values in candidate.chosen_by_fold.items()}
+        metrics = candidate.metrics.as_dict() | {"seconds": candidate.seconds}
+        if len(candidate.members) > 1:
+            metrics |= {f"weight_{name}": weight for name, weight in candidate.weights.items()}
+        if candidate.oob_error is not None:
+            metrics["oob_error"] = candidate.oob_error
         run.log(child, params=shared | {"model": candidate.name} | own, metrics=metrics)
         run.close(child)
     counts = {
+        "proportional_chance": proportional_chance(labels.y),
         "variables_usable": len(outcome.problem.sample.table.variables),
         "variables_selected": len(model.variables),
         "variables_set_aside": len(outcome.problem.set_aside),

@@ -23,6 +23,7 @@ from brs.tables.cells import Column
 from brs.tables.numbers import EITHER_WAY, EXACT_DIGITS, number_text
 
 MAX_LEVELS = 20_000
+MAX_WHOLE_CODES = 4096
 MAX_WORDS = 8  # More kinds of text than this make a category, unless they are under 1% of the values.
 _MALFORMED = re.compile(r"[-+]?\d+([.,]\d+)+")
 
@@ -120,10 +121,13 @@ def _numeric(
                 del seen[word.as_py()]
     words = _frequent(seen, settings.min_level_rows)[:MAX_WORDS]
     strays = tuple(sorted(seen.keys() - set(words)))
+    whole = bool(np.isfinite(values).all() and (values == np.rint(values)).all())
     if settings.cuts == "subintervals":
         edges = subinterval_edges(values, counts, settings.n_bins)
     else:
-        edges = quantile_edges(values, counts, settings.n_codes)
+        # Whole numbers that repeat may be a category's codes, which must not be merged with their neighbours.
+        apart = whole and len(values) <= min(MAX_WHOLE_CODES, counts.sum() // 4)
+        edges = quantile_edges(values, counts, len(values) if apart else settings.n_codes)
     variable = Numeric(name, edges, words, strays, np.arange(len(edges) + 2 + len(words)))
     codes = variable.encode(column)
     if settings.cuts == "quantiles":
@@ -131,7 +135,6 @@ def _numeric(
         runs = quantile_runs(sizes, settings.n_bins, settings.min_bin_rows(len(codes)))
         starts = np.concatenate([[0], 1 + runs, np.arange(1 + variable.n_ranges, variable.n_codes)])
         variable = replace(variable, bin_starts=starts)
-    whole = bool(np.isfinite(values).all() and (values == np.rint(values)).all())
     notice = None
     if strays:
         count = sum(seen[word] for word in strays)

@@ -62,9 +62,9 @@ class LogitBoost(_Coding):
 
     Parameters
     ----------
-    n_estimators : most rounds. Rows that are held out of the fit stop it sooner.
-    depths : one booster is fitted per depth, and their log-odds are averaged.
-    learning_rate : the step size for two classes; it is doubled for more.
+    n_estimators : most rounds. Quick pilots on held-out rows choose how many.
+    depths : the depths of tree that the pilots choose between.
+    learning_rate : the step size for two classes; it is tripled for more.
     inputs : "encodings", or "bins" for the paper's bin indices.
     categorical : columns whose numbers are codes.
     random_state, n_jobs : the seed, and threads (by default all cores).
@@ -72,10 +72,10 @@ class LogitBoost(_Coding):
 
     def __init__(
         self,
-        n_estimators: int = 2000,
+        n_estimators: int = 400,
         *,
-        depths: Sequence[int] = (3, 6),
-        learning_rate: float = 0.05,
+        depths: Sequence[int] = (4, 9),
+        learning_rate: float = 0.04,
         inputs: str = "encodings",
         categorical: Sequence[str] = (),
         random_state: RandomState = None,
@@ -91,7 +91,7 @@ class LogitBoost(_Coding):
 
     def _fit(self, sample: Sample) -> Scorer:
         settings = settings_of(self, BoostSettings, max_rounds=self.n_estimators)
-        return boost(sample, settings, rng_of(self.random_state))
+        return boost(sample, settings, rng_of(self.random_state))[0]
 
 
 class NaiveBayes(_Coding):

@@ -29,6 +29,7 @@ from brs.tables.source import require_columns
 from brs.training.fitting import fit_folds, select_variables
 from brs.training.ingest import Roles, ingest
 from brs.training.outcome import conclude
+from brs.training.plan import with_own_names
 from brs.training.problem import binarize, pose
 
 
@@ -87,6 +88,7 @@ class PropensityClassifier(RawInput, Classifier):
         """Rows with a blank label are left out. Rows of one of `groups` stay in the same fold."""
         settings, models = make_settings(self.preset, self.method), check_models(self.models)
         table = table_of(self, X, reset=True)
+        settings = with_own_names(settings, table)
         name = str(getattr(y, "name", None) or "y")
         y = _vector(y)
         outside = {name: _text(y, name)} | (

@@ -1,7 +1,7 @@
 """Turning XGBoost's trees into `Trees` on codes, which score several times faster and need no XGBoost."""
 
 import json
-from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,17 +32,17 @@ def _pre_order(left: Index, right: Index, roots: Index, out: Index) -> int:
     return count
 
 
-def convert(models: Sequence[bytes | bytearray], encoding: Encoding) -> tuple[Encoding, Trees]:
-    """The mean of boosters, given in XGBoost's JSON format, without their common base score.
+def convert(model: bytes | bytearray, encoding: Encoding) -> tuple[Encoding, Trees]:
+    """A booster given in XGBoost's JSON format, without its base score.
 
     An input of the result is a column's rank among the thresholds that the trees use on it, from 1,
     and 0 where it is missing.
     """
-    boosters = [json.loads(model)["learner"]["gradient_booster"]["model"] for model in models]
-    trees = [tree for booster in boosters for tree in booster["trees"]]
+    booster = json.loads(model)["learner"]["gradient_booster"]["model"]
+    trees = booster["trees"]
 
     def joined(key: str, dtype: type) -> NDArray[Any]:
-        return np.array([value for tree in trees for value in tree[key]], dtype)
+        return np.fromiter(chain.from_iterable(tree[key] for tree in trees), dtype)
 
     left = joined("left_children", np.int64)
     roots = np.cumsum([0, *(len(tree["left_children"]) for tree in trees[:-1])])
@@ -61,11 +61,10 @@ def convert(models: Sequence[bytes | bytearray], encoding: Encoding) -> tuple[En
             passed = np.searchsorted(distinct[start : start + RANKS], values, side="right")
             lookups.append(np.where(np.isnan(values), 0, 1 + passed))
             variables.append(encoding.variables[column])
-    # XGBoost goes right at x >= threshold. Shifting by one wraps "missing" round from the lowest to the highest.
+    # XGBoost goes right at x >= threshold. A shift of one wraps "missing" round to the highest rank.
     shift = 1 - joined("default_left", np.int64)[order[is_split]]
     nodes = np.full(len(order), LEAF, np.int32)
     nodes[is_split] = inputs
     tests = np.column_stack([shift, ranks + 1 - shift]).astype(np.uint8)
-    outputs = np.array([group for booster in boosters for group in booster["tree_info"]], np.int32)
-    leaves = numbers[None, ~is_split] / np.float32(len(boosters))
+    outputs, leaves = np.array(booster["tree_info"], np.int32), numbers[None, ~is_split]
     return Encoding.of(variables, lookups, np.uint8), Trees(nodes, tests, leaves, outputs)

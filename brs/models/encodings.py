@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from brs.sample import Labels, Sample
 Values = NDArray[np.float32]  # Shape (columns, rows).
 
 INNER_FOLDS = 5
+MIN_CODES = 4
+MAX_CODED_COLUMNS = 36
 MAX_ENCODED_CLASSES = 12
 
 
@@ -84,7 +87,7 @@ class TargetEncoder:
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self._codes, self._labels = sample.table.codes, sample.labels
-        self._variables = sample.table.variables
+        self._variables, self._whole = sample.table.variables, sample.table.whole
         self._fold = sample.labels.folds(INNER_FOLDS, rng)
         self._prior = sample.labels.prior()
         commonest = np.argsort(-self._prior, kind="stable")
@@ -104,6 +107,34 @@ class TargetEncoder:
             np.float32
         )
         return [Encoded(variable, lookups[:, i], crossed[:, i][cells]) for i in range(lookups.shape[1])]
+
+    def coded_categories(self) -> set[int]:
+        """The first variables whose whole numbers behave like categories, within a budget of columns."""
+        found = (v for v in np.flatnonzero(self._whole).tolist() if self._is_unordered(v))
+        return set(islice(found, MAX_CODED_COLUMNS // len(self._classes)))
+
+    def _is_unordered(self, variable: int) -> bool:
+        """Whether the class rates of successive whole numbers zigzag, as those of codes do.
+
+        Second differences are small along a smooth trend, and have six times the levels' variance
+        when the levels are in no order. The lowest value is left out: in a count it is often special.
+        """
+        counts = class_counts(self._codes[variable], self._variables[variable].n_codes, self._labels)[2:]
+        counts = counts[counts.sum(axis=1) >= 3]
+        if len(counts) < MIN_CODES:
+            return False
+        sizes = counts.sum(axis=1, keepdims=True)
+        rates, pooled = counts / sizes, counts.sum(axis=0) / sizes.sum()
+        local = (counts[:-2] + counts[1:-1] + counts[2:]) / (sizes[:-2] + sizes[1:-1] + sizes[2:])
+        noise = 1 / sizes[:-2] + 4 / sizes[1:-1] + 1 / sizes[2:]
+        bends, chance = (
+            (np.diff(rates, 2, axis=0) ** 2 / noise).sum(axis=1),
+            (local * (1 - local)).sum(axis=1),
+        )
+        excess = (bends - chance).sum()
+        spread = ((sizes * (rates - pooled) ** 2).sum() - len(sizes) * pooled @ (1 - pooled)) / sizes.sum()
+        significant = excess > 2.5 * np.sqrt(8 * ((local * (1 - local)) ** 2).sum())
+        return bool(significant and excess / (1 / noise).sum() > 0.5 * 6 * spread)
 
     def _prior_rows(self, counts: Index) -> float:
         """How many rows the class rates are worth, by the moments of the levels' chi-square."""

@@ -3,8 +3,7 @@
 import numpy as np
 
 from brs.models.block_selection import fit_with_blocks
-from brs.models.multinomial_logit import LogitLearner
-from brs.models.rmnl import L2, Logits, linear_design
+from brs.models.rmnl import Logits, linear_design, logit_learner
 from brs.models.scorer import Findings, Fitting
 
 
@@ -16,7 +15,7 @@ def fit(fitting: Fitting) -> tuple[Logits, Findings]:
         name: np.flatnonzero(np.isin(names, block)) for name, block in fitting.settings.mnl.blocks.items()
     }
     blocks = {name: block for name, block in blocks.items() if len(block)}
-    member, chosen, _ = fit_with_blocks(LogitLearner(design, fitting.sample.labels, L2), blocks, fitting.rng)
+    member, chosen, _ = fit_with_blocks(logit_learner(design, fitting.sample.labels), blocks, fitting.rng)
     return Logits(encoding, design.offsets, (member,)), Findings(
         {"blocks": " + ".join(chosen)} if blocks else {}
     )

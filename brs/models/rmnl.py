@@ -12,9 +12,8 @@ from brs.models.encodings import Encoded, Encoding, TargetEncoder, encode, scale
 from brs.models.ensemble import Member, grow, vote
 from brs.models.multinomial_logit import LogitLearner
 from brs.models.scorer import Findings, Fitting, log_of
-from brs.sample import Sample
+from brs.sample import Labels, Sample
 
-L2 = 30.0
 MAX_INDICATORS = 12
 
 
@@ -30,25 +29,32 @@ class Logits:
 
 def fit(fitting: Fitting) -> tuple[Logits, Findings]:
     encoding, design = linear_design(fitting.sample, fitting.rng)
-    learner = LogitLearner(design, fitting.sample.labels, L2)
+    learner = logit_learner(design, fitting.sample.labels)
     grown = grow(learner, fitting.settings.rmnl, fitting.rng)
     return Logits(encoding, design.offsets, grown.members), grown.findings(
         learner, fitting.settings.importance
     )
 
 
+def logit_learner(design: Design, labels: Labels) -> LogitLearner:
+    """The penalty grows with the number of columns, so that the prior on their sum stays the same."""
+    return LogitLearner(design, labels, l2=len(design.values))
+
+
 def linear_design(sample: Sample, rng: np.random.Generator) -> tuple[Encoding, Design]:
     """Centred columns for a linear model, at least one per variable."""
     encoder = TargetEncoder(sample, rng)
     binary = sample.labels.n_classes == 2
-    groups = []
+    coded, groups = encoder.coded_categories(), []
     for v, (variable, codes) in enumerate(zip(sample.table.variables, sample.table.codes, strict=True)):
         shares = np.bincount(codes, minlength=variable.n_codes) / len(codes)
         filled = np.flatnonzero(shares)
         if isinstance(variable, Numeric):
             columns = [Encoded(v, scaled_values(variable, codes))]
             columns += _indicators(v, shares, filled[(filled == 0) | (filled > variable.n_ranges)])
-            if binary and np.count_nonzero(filled) > 2:
+            if v in coded:
+                columns += encoder.columns(v)
+            elif binary and np.count_nonzero(filled) > 2:
                 columns += encoder.columns(v, bin_of_code(variable))
         elif len(filled) <= MAX_INDICATORS:
             columns = _indicators(v, shares, filled[:1] if len(filled) == 2 else filled)

@@ -26,8 +26,11 @@ class Bayes:
 
 
 def fit(fitting: Fitting) -> tuple[Bayes, Findings]:
-    layout = mdl_layout(fitting.sample)
-    learner = BayesLearner(binned_design(layout, fitting.sample.table.codes), fitting.sample.labels)
+    sample, count = fitting.sample, fitting.settings.rnb.n_variables
+    if count:
+        sample = sample.take(np.arange(len(sample.table.variables))[: count * (sample.labels.n_classes - 1)])
+    layout = mdl_layout(sample)
+    learner = BayesLearner(binned_design(layout, sample.table.codes), sample.labels)
     grown = grow(learner, fitting.settings.rnb, fitting.rng)
     return Bayes(layout, grown.members), grown.findings(learner, fitting.settings.importance)
 
@@ -49,4 +52,5 @@ def mdl_starts(variable: Variable, codes: np.ndarray, labels: Labels) -> Index:
 
 
 def binned_design(layout: BinLayout, codes: Codes) -> Design:
-    return Design(layout.bins(codes).view(np.uint32), layout.bin_offsets)
+    """The design of the first variables of `codes`, as many as the layout has."""
+    return Design(layout.bins(codes[: len(layout.usual)]).view(np.uint32), layout.bin_offsets)

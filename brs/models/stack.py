@@ -34,8 +34,13 @@ def fit_stack(
     """
     xi = np.ones(len(labels)) if weights is None else weights
     if len(labels) > MAX_ROWS:
-        rows = np.flatnonzero(labels.positions(np.random.default_rng(0)) < MAX_ROWS / len(labels))
-        logits, labels, xi = [part[rows] for part in logits], labels.take(rows), xi[rows]
+        rows = labels.capped(MAX_ROWS, np.random.default_rng(0))
+        thinning = labels.counts() / np.maximum(labels.take(rows).counts(), 1)
+        logits, labels, xi = (
+            [part[rows] for part in logits],
+            labels.take(rows),
+            xi[rows] * thinning[labels.y[rows]],
+        )
     inputs = np.stack([(part - part.mean(axis=1, keepdims=True)).T for part in logits])
     centres = inputs @ xi / xi.sum()
     inputs -= centres[:, :, None]

@@ -9,12 +9,12 @@ import pyarrow as pa
 from brs.errors import InputError, listing
 from brs.job import Job
 from brs.models.catalog import COMMITTEE, check_models
-from brs.settings import Settings, make_settings
+from brs.settings import BlockSettings, Settings, make_settings
 from brs.store.folder import check_model_destination
 from brs.tables.cells import as_text
 from brs.tables.labels import Label, label_keys, read_labels_file, read_target
 from brs.tables.parts import FileTable, bare_name
-from brs.tables.source import match_columns, require_columns
+from brs.tables.source import Source, match_columns, require_columns
 from brs.training.ingest import Roles
 
 
@@ -48,6 +48,7 @@ def plan_job(job: Job) -> Plan:
     table = FileTable(job.data, job.encoding, job.decimal)
     table.check_same_columns()
     roles = _roles(job, table)
+    settings = with_own_names(settings, table)
     if job.positive is not None:
         for target in roles.targets:
             _check_positive(table, roles, target, job.positive)
@@ -66,6 +67,15 @@ def plan_job(job: Job) -> Plan:
             check_model_destination(folder)
         destinations[target] = Destination(name, folder)
     return Plan(job, table, roles, settings, models, experiment, destinations)
+
+
+def with_own_names(settings: Settings, table: Source) -> Settings:
+    """The settings with the columns of MNL's blocks spelt as in the table. An unknown one is refused."""
+    blocks = {
+        name: tuple(require_columns(block, table, f"in the block {name!r}"))
+        for name, block in settings.mnl.blocks.items()
+    }
+    return settings.model_copy(update={"mnl": BlockSettings(blocks=blocks)})
 
 
 def _roles(job: Job, table: FileTable) -> Roles:

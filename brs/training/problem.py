@@ -60,11 +60,16 @@ def pose(
         raise no_usable_column(set_aside)
     if len(usable) < len(sample.table.variables):
         sample = sample.take(usable)
-    fold_of_row = sample.labels.folds(settings.folds, np.random.default_rng(seed))
-    folds = tuple(
-        Fold(number, np.flatnonzero(fold_of_row != number), np.flatnonzero(fold_of_row == number))
-        for number in np.unique(fold_of_row).tolist()
-    )
+    rng = np.random.default_rng(seed)
+    fold_of_row = sample.labels.folds(settings.folds, rng)
+
+    def fold(number: int) -> Fold:
+        # All folds thin the classes alike, so calibration on held-out rows restores the true rates.
+        others = np.flatnonzero(fold_of_row != number)
+        training = others[sample.labels.take(others).capped(settings.max_rows, rng)]
+        return Fold(number, training, np.flatnonzero(fold_of_row == number))
+
+    folds = tuple(map(fold, np.flatnonzero(np.bincount(fold_of_row)).tolist()))
     if len(folds) < 2:
         raise InputError(
             f"The rows of {target.name!r} cannot be split for validation: there are too few groups."

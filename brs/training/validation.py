@@ -72,7 +72,8 @@ def _candidate(problem: Problem, name: str, members: tuple[Fitted, ...]) -> Cand
 
     def cross_fit(fold: Fold) -> None:
         # A fold's rows are judged by a stack that was fitted on the other folds' scores.
-        stack = fit_stack([m.logits[fold.training] for m in members], labels.take(fold.training))
+        others = np.delete(np.arange(len(labels)), fold.held_out)
+        stack = fit_stack([m.logits[others] for m in members], labels.take(others))
         logits[fold.held_out] = stack.combine([m.logits[fold.held_out] for m in members])
 
     parallel_map(cross_fit, problem.folds)
