@@ -18,6 +18,11 @@ from brs.binning.variables import runs_to_lookup
 Floats = NDArray[np.float64]
 
 
+def index_type(n_bins: int) -> type[np.unsignedinteger]:
+    """Products are bound by the speed of memory, so narrow indices make them nearly twice as fast."""
+    return np.uint16 if n_bins <= 1 << 16 else np.uint32
+
+
 @dataclass(frozen=True)
 class BinLayout:
     """Which column of the binary matrix each code of each variable belongs to."""
@@ -71,7 +76,7 @@ class BinLayout:
         arguments = (codes, rows, self.code_offsets, self.bin_of_code, self.usual)
         kernels.count_entries(*arguments, indptr[1:])
         np.cumsum(indptr, out=indptr)
-        indices = np.empty(indptr[-1], np.uint32)
+        indices = np.empty(indptr[-1], index_type(self.n_bins))
         kernels.fill_entries(*arguments, indptr[:-1].copy(), indices)
         return BinMatrix(indptr, indices, self.bin_offsets, self.usual)
 
@@ -79,7 +84,7 @@ class BinLayout:
 @dataclass(frozen=True)
 class BinMatrix:
     indptr: Index
-    indices: NDArray[np.uint32]
+    indices: NDArray[np.unsignedinteger]
     bin_offsets: Index
     usual: NDArray[np.int32]
 

@@ -30,7 +30,7 @@ def fill_entries(
     bin_of_code: NDArray[np.int32],
     usual: NDArray[np.int32],
     cursors: NDArray[np.int64],
-    out: NDArray[np.uint32],
+    out: NDArray[np.unsignedinteger],
 ) -> None:
     for start in range(0, len(rows), _ROWS_IN_CACHE):
         for variable in range(len(usual)):
@@ -45,7 +45,7 @@ def fill_entries(
 @njit(cache=True, nogil=True)
 def gather(
     indptr: NDArray[np.int64],
-    indices: NDArray[np.uint32],
+    indices: NDArray[np.unsignedinteger],
     rows: NDArray[np.int64],
     weights: NDArray[np.float64],
     out: NDArray[np.float64],
@@ -74,7 +74,7 @@ def gather(
 @njit(cache=True, nogil=True)
 def scatter(
     indptr: NDArray[np.int64],
-    indices: NDArray[np.uint32],
+    indices: NDArray[np.unsignedinteger],
     rows: NDArray[np.int64],
     values: NDArray[np.float64],
     out: NDArray[np.float64],

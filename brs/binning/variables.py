@@ -32,11 +32,14 @@ def _code_numbers(edges: NDArray[np.float64], numbers: NDArray[np.float64], out:
     """A binary search without branches. `edges` is padded with infinity to a power of two."""
     for row in range(len(numbers)):
         value = numbers[row]
+        if value != value:
+            out[row] = MISSING
+            continue
         below, step = 0, len(edges) >> 1
         while step:
-            below += step * (edges[below + step - 1] < value)
+            below += step * (edges[np.uint64(below + step - 1)] < value)
             step >>= 1
-        out[row] = below + 1 if value == value else MISSING
+        out[row] = below + 1
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ class Categorical:
     def _level_numbers(self) -> pa.Array:
         # A spreadsheet or pandas drops the zero of 02116, so a level is also found by its value,
         # unless another level is that very number.
-        exact = plain_numbers(self._level_text)[0]
+        exact = plain_numbers(self._level_text)
         padded = digits_as_numbers(self._level_text)
         return pa.array(np.where(np.isnan(exact) & ~np.isin(padded, exact), padded, exact))
 

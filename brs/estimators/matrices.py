@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from brs.binning.matrix import BinMatrix
+from brs.binning.matrix import BinMatrix, index_type
 from brs.selection.ridge import Matrix, PlainMatrix
 
 MIN_ENTRIES = 10_000  # Below this, looking for structure costs more than it saves.
@@ -28,4 +28,4 @@ def as_matrix(X: Any) -> Matrix:
     usual = np.lexsort((-sizes, variable))[offsets[:-1]].astype(np.int32)
     stored = bins != usual
     indptr = np.append(0, np.cumsum(np.count_nonzero(stored, axis=1)))
-    return BinMatrix(indptr, bins[stored].astype(np.uint32), offsets, usual)
+    return BinMatrix(indptr, bins[stored].astype(index_type(X.shape[1])), offsets, usual)

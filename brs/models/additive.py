@@ -10,30 +10,48 @@ from numpy.typing import NDArray
 from brs.binning.table import Index
 
 Floats32 = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
-_ROWS_IN_CACHE = 1024
+# Both kernels take all members at once, so that a tile of rows is fetched into the cache only once.
+# `coef` has shape (classes, members, coefficients), and `out` has shape (classes, members, rows).
+_ROWS_IN_CACHE = 512
 
 
 @njit(cache=True, nogil=True)
-def _add_products(values: Floats32, columns: Index, coef: Floats32, out: Floats32) -> None:
+def _add_products(values: Floats32, used: Mask, coef: Floats32, out: Floats32) -> None:
+    columns = np.empty(len(values), np.int64)
     for start in range(0, values.shape[1], _ROWS_IN_CACHE):
-        for k in range(len(out)):
-            total = out[k, start : start + _ROWS_IN_CACHE]
-            for column in columns:
-                own, weight = values[column, start : start + _ROWS_IN_CACHE], coef[k, column]
-                for row in range(len(total)):
-                    total[row] += weight * own[row]
+        tile = slice(start, start + _ROWS_IN_CACHE)
+        for member in range(len(used)):
+            for k in range(len(out)):
+                total, weights, count = out[k, member, tile], coef[k, member], 0
+                for column in range(len(values)):
+                    columns[count] = column
+                    count += used[member, column] & (weights[column] != 0)
+                for at in range(0, count - 3, 4):
+                    a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
+                    xa, xb, xc, xd = values[a, tile], values[b, tile], values[c, tile], values[d, tile]
+                    wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
+                    for row in range(len(total)):
+                        total[row] += (wa * xa[row] + wb * xb[row]) + (wc * xc[row] + wd * xd[row])
+                for a in columns[count - count % 4 : count]:
+                    xa, wa = values[a, tile], weights[a]
+                    for row in range(len(total)):
+                        total[row] += wa * xa[row]
 
 
 @njit(cache=True, nogil=True)
-def _add_lookups(bins: NDArray[np.uint32], features: Index, coef: Floats32, out: Floats32) -> None:
+def _add_lookups(bins: NDArray[np.uint32], used: Mask, coef: Floats32, out: Floats32) -> None:
     for start in range(0, bins.shape[1], _ROWS_IN_CACHE):
-        for k in range(len(out)):
-            total, lookup = out[k, start : start + _ROWS_IN_CACHE], coef[k]
-            for feature in features:
-                own = bins[feature, start : start + _ROWS_IN_CACHE]
-                for row in range(len(total)):
-                    total[row] += lookup[own[row]]
+        tile = slice(start, start + _ROWS_IN_CACHE)
+        for member in range(len(used)):
+            for k in range(len(out)):
+                total, lookup = out[k, member, tile], coef[k, member]
+                for feature in range(len(bins)):
+                    if used[member, feature]:
+                        own = bins[feature, tile]
+                        for row in range(len(total)):
+                            total[row] += lookup[own[row]]
 
 
 @dataclass(frozen=True)
@@ -65,15 +83,9 @@ class Design:
         part = self.values[:, rows] if isinstance(rows, slice) else self.values.take(rows, axis=1)
         return replace(self, values=np.ascontiguousarray(part))
 
-    def logits(self, features: Index, coef: Floats32, intercept: Floats32) -> Floats32:
-        """Shape (classes, rows), from the terms of `features`. `coef` has shape (classes, coefficients)."""
-        out = np.empty((len(coef), self.n_rows), np.float32)
-        out[:] = intercept[:, None]
-        self.add_terms(features, coef, out)
-        return out
-
-    def add_terms(self, features: Index, coef: Floats32, out: Floats32) -> None:
+    def add_terms(self, features: Mask, coef: Floats32, out: Floats32) -> None:
+        """Add to each member's logits the terms of its `features`, a mask of shape (members, features)."""
         if self.values.dtype == np.float32:
-            _add_products(self.values, self.columns(features), coef, out)
+            _add_products(self.values, np.repeat(features, np.diff(self.offsets), axis=1), coef, out)
         else:
             _add_lookups(self.values, features, coef, out)

@@ -1,5 +1,6 @@
 """Bagging with random features (Prinzie and Van den Poel), for any additive kind of member."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,14 +9,14 @@ import numpy as np
 from brs.binning.matrix import Floats
 from brs.binning.table import Index
 from brs.evaluation.importance import Judge, out_of_bag_quality
-from brs.models.additive import Design, Floats32
+from brs.models.additive import Design, Floats32, Mask
 from brs.models.scorer import Findings, log_of, softmax_in_place
 from brs.models.search import feature_range, search_m
 from brs.sample import Labels
 from brs.settings import EnsembleSettings
 from brs.threads import parallel_map, slices
 
-SCORING_ROWS = 8192
+SCORING_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,48 @@ class Member:
     intercept: Floats32
 
     def logits(self, design: Design) -> Floats32:
-        return design.logits(self.features, self.coef, self.intercept)
+        """Shape (classes, rows)."""
+        return Panel.of([self], design.n_features).logits(design)[:, 0]
 
-    def probabilities(self, design: Design) -> Floats32:
-        logits = self.logits(design)
-        softmax_in_place(logits)
-        return logits
+
+@dataclass(frozen=True)
+class Panel:
+    """Members side by side, to be scored together."""
+
+    features: Mask  # Shape (members, features).
+    coef: Floats32  # Shape (classes, members, coefficients).
+    intercept: Floats32
+
+    @classmethod
+    def of(cls, members: Sequence[Member], n_features: int) -> "Panel":
+        features = np.zeros((len(members), n_features), np.bool_)
+        for own, member in zip(features, members, strict=True):
+            own[member.features] = True
+        return cls(
+            features, np.stack([m.coef for m in members], 1), np.stack([m.intercept for m in members], 1)
+        )
+
+    def logits(self, design: Design) -> Floats32:
+        """Shape (classes, members, rows)."""
+        out = np.repeat(self.intercept[:, :, None], design.n_rows, axis=2)
+        design.add_terms(self.features, self.coef, out)
+        return out
+
+    def votes(self, design: Design, voting: Mask | None = None) -> Floats:
+        """The sum of the members' probabilities, shape (rows, classes). `voting` has shape (members, rows)."""
+
+        def score(rows: slice) -> Floats:
+            p = self.logits(design.take(rows))
+            softmax_in_place(p)
+            if voting is not None:
+                p *= voting[:, rows]
+            total = np.zeros(p[:, 0].shape)
+            for member in range(p.shape[1]):
+                total += p[:, member]
+            return total.T
+
+        size = min(max(SCORING_CELLS // self.intercept.size, 512), 4096)
+        return np.concatenate(parallel_map(score, slices(design.n_rows, size)))
 
 
 class Learner(Protocol):
@@ -65,13 +102,14 @@ class Bagged:
             return drops
         judge, design = Judge(learner.labels.take(rows)), learner.design.take(rows)
         permuted = design.take(self.permutation(len(rows)))
-        logits, negated = member.logits(design), -member.coef
-        before = judge(logits)
-        for feature in member.features[:, None]:
-            swapped = logits.copy()
-            design.add_terms(feature, negated, swapped)
-            permuted.add_terms(feature, member.coef, swapped)
-            drops[feature] = before - judge(swapped)
+        panel = Panel.of([member], design.n_features)
+        logits, negated = panel.logits(design), -panel.coef
+        before = judge(logits[:, 0])
+        for feature in member.features:
+            swapped, alone = logits.copy(), np.arange(design.n_features)[None] == feature
+            design.add_terms(alone, negated, swapped)
+            permuted.add_terms(alone, panel.coef, swapped)
+            drops[feature] = before - judge(swapped[:, 0])
         return drops
 
 
@@ -99,15 +137,7 @@ def bootstrap(seed: int, n_rows: int) -> Index:
 
 def vote(members: tuple[Member, ...], design: Design) -> Floats:
     """Adjusted majority voting: the mean of the members' probabilities, shape (rows, classes)."""
-
-    def score(rows: slice) -> Floats:
-        part = design.take(rows)
-        total = np.zeros((len(members[0].intercept), part.n_rows))
-        for member in members:
-            total += member.probabilities(part)
-        return total.T / sum(total[1:], total[0])[:, None]
-
-    return np.concatenate(parallel_map(score, slices(design.n_rows, SCORING_ROWS)))
+    return Panel.of(members, design.n_features).votes(design) / len(members)
 
 
 def grow(learner: Learner, settings: EnsembleSettings, rng: np.random.Generator) -> Grown:
@@ -130,16 +160,8 @@ def grow(learner: Learner, settings: EnsembleSettings, rng: np.random.Generator)
 def out_of_bag(bagged: list[Bagged], learner: Learner) -> tuple[float, float]:
     """The error rate and wPCC when each row is classified by the members that did not see it."""
     design = learner.design
-    left_out = [np.packbits(bootstrap(b.seed, design.n_rows) == 0) for b in bagged]
-
-    def score(rows: slice) -> Floats:
-        part = design.take(rows)
-        total = np.zeros((len(bagged[0].member.intercept), part.n_rows))
-        for one, out in zip(bagged, left_out, strict=True):
-            total += one.member.probabilities(part) * np.unpackbits(out[rows.start // 8 :], count=part.n_rows)
-        return total.T
-
-    votes = np.concatenate(parallel_map(score, slices(design.n_rows, SCORING_ROWS)))
+    left_out = np.array([bootstrap(one.seed, design.n_rows) == 0 for one in bagged])
+    votes = Panel.of([one.member for one in bagged], design.n_features).votes(design, left_out)
     return out_of_bag_quality(learner.labels, log_of(votes), votes.any(axis=1))
 
 

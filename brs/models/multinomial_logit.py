@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import minimize
 
 from brs.binning.matrix import Floats
 from brs.binning.table import Index
@@ -26,6 +25,8 @@ class LogitLearner:
         self._gram = sum((block @ block.T for block in blocks), np.zeros((1, 1))) / design.n_rows
 
     def fit(self, features: Index, weights: Index) -> Member:
+        from scipy.optimize import minimize  # Slow to import, and not needed for scoring.
+
         columns, rows = self.design.columns(features), np.flatnonzero(weights)
         x = np.ones((len(columns) + 1, len(rows)), np.float32)  # The last row carries the intercept.
         for out, column in zip(x, columns, strict=False):

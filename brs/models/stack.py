@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from brs.binning.matrix import Floats
 from brs.models.scorer import softmax_in_place
 from brs.sample import Labels
 
 MAX_ROWS = 200_000
-SMALLEST_WEIGHT = 0.01  # A share of the total; below it a member is not worth its scoring time.
+SMALLEST_WEIGHT = 0.1  # A share of the total; below it a member is not worth its scoring time.
 SMALLEST_TOTAL = 1e-3  # Where nothing was learnt, scores stay at the base rate but still rank the rows.
 
 
@@ -46,7 +45,7 @@ def fit_stack(
     inputs -= centres[:, :, None]
     allowed = np.ones(len(logits), np.bool_)
     weights, intercept = _solve(inputs, labels.y, xi, shrinkage, allowed)
-    allowed = weights >= SMALLEST_WEIGHT * weights.sum()
+    allowed = weights >= min(SMALLEST_WEIGHT * weights.sum(), weights.max())
     if weights[~allowed].any():
         weights, intercept = _solve(inputs, labels.y, xi, shrinkage, allowed)
     if weights.sum() < SMALLEST_TOTAL:
@@ -57,6 +56,8 @@ def fit_stack(
 def _solve(
     inputs: Floats, y: NDArray[np.int32], xi: Floats, shrinkage: float, allowed: NDArray[np.bool_]
 ) -> tuple[Floats, Floats]:
+    from scipy.optimize import minimize  # Slow to import, and not needed for scoring.
+
     n_models, n_classes, n_rows = inputs.shape
     flat, share, penalty = inputs.reshape(n_models, -1), xi / xi.sum(), shrinkage / xi.sum()
     prior = np.maximum(

@@ -4,13 +4,14 @@ The loss is `phi * n * |w|^2 + sum(xi * (y - X w - b)^2)`, with n the sum of the
 The bias b is not penalised.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
+from brs.binning.matrix import BinMatrix, Floats
 from brs.binning.table import Index
 
 TOLERANCE = 1e-3
@@ -84,23 +85,24 @@ class RidgeProblem:
         self, phi: float, tol: float = TOLERANCE, max_iter: int = 1000
     ) -> tuple[Linear, int]:
         """Solve the normal equations, with the bias centred out, until the residual is `tol` of its start."""
+        precondition = self._preconditioner(phi)
         residual = self._project(self.targets)
-        coef = np.zeros_like(residual)
-        direction = residual.copy()
-        fitted = np.zeros_like(self.targets)
-        size = (residual**2).sum(axis=0)
-        goal = tol**2 * size
+        coef, fitted = np.zeros_like(residual), np.zeros_like(self.targets)
+        goal = tol**2 * (residual**2).sum(axis=0)
+        direction = precondition(residual)
+        size = (residual * direction).sum(axis=0)
         iteration = 0
-        while iteration < max_iter and (size > goal).any():
+        while iteration < max_iter and ((residual**2).sum(axis=0) > goal).any():
             iteration += 1
             change = self.matrix.dot(direction, self.rows)
             image = self._project(change) + phi * self.n * direction
             step = _ratio(size, (direction * image).sum(axis=0))
             coef += step * direction
             fitted += step * change
-            residual -= step * image
-            size, previous = (residual**2).sum(axis=0), size
-            direction = residual + _ratio(size, previous) * direction
+            residual = residual - step * image
+            eased = precondition(residual)
+            size, previous = (residual * eased).sum(axis=0), size
+            direction = eased + _ratio(size, previous) * direction
         return Linear(coef, self._mean(self.targets - fitted)), iteration
 
     def steepest_descent(
@@ -128,6 +130,22 @@ class RidgeProblem:
             shift = self._mean(errors)
             b, errors = b + shift, errors - shift
         return Linear(w, b), iteration
+
+    def _preconditioner(self, phi: float) -> Callable[[Floats], Floats]:
+        """For a binary matrix, the exact inverse of each variable's own block of the normal equations.
+
+        With c the sizes of its bins, that block is diag(c + phi n) - c c' / n: Sherman and Morrison apply.
+        """
+        if not isinstance(self.matrix, BinMatrix) or not phi:
+            return lambda residual: residual
+        starts, widths = self.matrix.bin_offsets[:-1], np.diff(self.matrix.bin_offsets)
+        sizes = self.matrix.transposed_dot(self.xi[:, None], self.rows) * self.active
+        inverse = 1 / (sizes + phi * self.n)
+        scaled = sizes * inverse
+        remainder = self.n - np.add.reduceat(sizes * scaled, starts)
+        return lambda r: (
+            inverse * r + scaled * np.repeat(np.add.reduceat(scaled * r, starts) / remainder, widths, axis=0)
+        )
 
     def _mean(self, values: Floats) -> Floats:
         return self.xi @ values / self.n

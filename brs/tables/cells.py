@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from brs.errors import InputError
-from brs.tables.numbers import EXACT_DIGITS, plain_numbers, spelled_numbers
+from brs.tables.numbers import EXACT_DIGITS, read_numbers, spelled_numbers
 from brs.tables.source import DecimalMark
+from brs.tables.text_columns import TextColumns
 
 # What databases, R, pandas and spreadsheets write for "no value". All that pandas reads as NaN is here,
 # so that a file and the DataFrame read from it give the same model.
@@ -44,19 +45,19 @@ class Cells:
 
 def read_cells(columns: Sequence[pa.Array], names: Sequence[str], decimal: DecimalMark | None) -> Cells:
     """Coerce columns of equal length. All text is handled in one pass, however many columns hold it."""
+    if isinstance(columns, TextColumns):
+        return _read_text(columns, decimal)
     n_rows = len(columns[0])
     string = pa.string()
     arrays = [a if a.type == string else _number_or_text(a, n) for a, n in zip(columns, names, strict=True)]
     texts = [i for i, array in enumerate(arrays) if not isinstance(array, np.ndarray)]
-    if len(texts) == len(arrays):
-        return _read_text(arrays, n_rows, decimal)
     numbers = np.empty((len(arrays), n_rows))
     for i, array in enumerate(arrays):
         if isinstance(array, np.ndarray):
             numbers[i] = array
     if not texts:
         return Cells(numbers, {})
-    cells = _read_text([arrays[i] for i in texts], n_rows, decimal)
+    cells = _read_text(TextColumns.of([arrays[i] for i in texts]), decimal)
     numbers[texts] = cells.numbers
     return Cells(numbers, {texts[i]: words for i, words in cells.words.items()})
 
@@ -87,14 +88,13 @@ def _number_or_text(array: pa.Array, name: str) -> NDArray[np.float64] | pa.Arra
     return as_text(array, name)
 
 
-def _read_text(columns: Sequence[pa.Array], n_rows: int, decimal: DecimalMark | None) -> Cells:
-    text = pa.concat_arrays(columns)
-    numbers, is_other = plain_numbers(text, decimal or ".")
-    others = np.flatnonzero(is_other)
+def _read_text(columns: TextColumns, decimal: DecimalMark | None) -> Cells:
+    n_rows = len(columns.rows)
+    numbers, others = read_numbers(columns, decimal or ".")
     words = {}
     if len(others):
         # What is not a plain number is repetitive as a rule, so each distinct spelling is read once.
-        spellings = text.filter(is_other).dictionary_encode()
+        spellings = columns.cells(others).dictionary_encode()
         which = spellings.indices.to_numpy()
         folded = fold(spellings.dictionary)
         values = spelled_numbers(folded, decimal)

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median_high
@@ -16,8 +17,8 @@ from typing import IO
 
 import chardet
 import clevercsv
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
 
 from brs.errors import InputError
 from brs.tables.rows import whole_rows
@@ -27,7 +28,7 @@ HEAD_BYTES = 2 << 20
 HEAD_CELLS = 100_000
 DIALECT_LINES = 30
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 2 << 20, 16 << 20
+MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 5 << 20, 12 << 20
 
 _DECIMAL_COMMA = re.compile(r"\D{0,2}(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([. ]\d{3})+),\d+)\D{0,2}")
 _DECIMAL_POINT = re.compile(r"\D{0,2}(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([, ]\d{3})+)\.\d+)\D{0,2}")
@@ -58,25 +59,15 @@ class DelimitedFile:
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         width = len(self.columns)
         size = min(max(width << 10, MIN_BLOCK_BYTES), MAX_BLOCK_BYTES)
-        read = arrow_csv.ReadOptions(column_names=self.columns, use_threads=False)
-        parse = arrow_csv.ParseOptions(
-            delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=width > 1
-        )
-        # Every cell stays text here, since a column's type is decided from all of its values.
-        convert = arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(columns, pa.string()),
-            include_columns=list(dict.fromkeys(columns)),
-            check_utf8=False,
-        )
+        position = {name: i for i, name in enumerate(self.columns)}
+        fields = np.array([position[name] for name in columns])
         first_row = 1
         with self._opened() as stream, io.TextIOWrapper(stream, self.encoding, newline="") as text:
             for _ in range(self._skipped_lines):
                 text.readline()
-            for piece in whole_rows(text, self.delimiter, width, size, self.name, self._skipped_lines + 1):
-                read.block_size = len(piece) + 1
-                for batch in arrow_csv.read_csv(pa.BufferReader(piece), read, parse, convert).to_batches():
-                    yield Block(batch.select(columns).columns, self.name, first_row, self.decimal)
-                    first_row += batch.num_rows
+            for rows in whole_rows(text, self.delimiter, width, size, self.name, self._skipped_lines + 1):
+                yield Block(replace(rows, fields=fields), self.name, first_row, self.decimal)
+                first_row += len(rows.rows)
 
     def _split_head(self, lines: list[str]) -> tuple[int, list[str], list[list[str]]]:
         """Find the header below any title: the count of lines through it, its names, and some rows."""

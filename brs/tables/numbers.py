@@ -7,65 +7,96 @@ from numba import njit
 from numpy.typing import NDArray
 
 from brs.tables.source import DecimalMark
+from brs.tables.text_columns import QUOTE, Index, TextColumns
 
-EMPTY, ZERO, NUMBER, OTHER = range(4)
+READ, LONG, OTHER = range(3)  # A LONG number has an exponent or many digits, and is left to Arrow.
 EXACT_DIGITS = 15  # Longer whole numbers are identifiers, which a float would round into each other.
 
+_TENS = np.array([10**power for power in range(EXACT_DIGITS + 1)], np.float64)
+_ROWS_IN_CACHE = 128
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+([{mark}]\d*)?$"
 _SPACES = " '\u00a0\u202f\u2019"
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _read_cell(data: NDArray[np.uint8], at: int, end: int, mark: int) -> tuple[float, int]:
+    sign = -1.0 if data[np.uint64(at)] == 45 else 1.0
+    at += data[np.uint64(at)] == 45 or data[np.uint64(at)] == 43
+    first, point, mantissa = at, -1, 0
+    while at < end:
+        byte = data[np.uint64(at)]
+        if 48 <= byte <= 57:
+            mantissa = mantissa * 10 + (byte - 48)
+        elif byte == mark and point < 0:
+            point = at
+        else:
+            break
+        at += 1
+    digits = at - first - (point >= 0)
+    if digits == 0:
+        return np.nan, OTHER
+    if at == end:
+        if point < 0:
+            is_code = digits > EXACT_DIGITS or (digits > 1 and data[first] == 48)
+            return (np.nan, OTHER) if is_code else (sign * mantissa, READ)
+        # Both sides of this division are exact, so its result is the correctly rounded one.
+        return (sign * mantissa / _TENS[end - point - 1], READ) if digits <= EXACT_DIGITS else (np.nan, LONG)
+    if at + 1 == end or data[at] | 32 != 101:  # Not an exponent.
+        return np.nan, OTHER
+    at += 2 if data[at + 1] == 45 or data[at + 1] == 43 else 1
+    first = at
+    while at < end and 48 <= data[at] <= 57:
+        at += 1
+    return np.nan, LONG if at == end and 0 < at - first <= 3 else OTHER
+
+
 @njit(cache=True, nogil=True)
-def _classify(offsets: NDArray[np.int32], data: NDArray[np.uint8], mark: int, out: NDArray[np.uint8]) -> None:
-    for cell in range(len(out)):
-        at, end = offsets[cell], offsets[cell + 1]
-        if at == end:
-            out[cell] = EMPTY
-            continue
-        if end - at == 1 and data[at] == 48:
-            out[cell] = ZERO
-            continue
-        if data[at] == 45 or data[at] == 43:  # A sign.
-            at += 1
-        first = at
-        while at < end and 48 <= data[at] <= 57:
-            at += 1
-        digits = at - first
-        if at == end:
-            padded = digits > 1 and data[first] == 48
-            out[cell] = NUMBER if 0 < digits <= EXACT_DIGITS and not padded else OTHER
-            continue
-        if data[at] == mark:
-            at += 1
-            while at < end and 48 <= data[at] <= 57:
-                at += 1
-                digits += 1
-        if at + 1 < end and data[at] | 32 == 101:  # An exponent.
-            at += 2 if data[at + 1] == 45 or data[at + 1] == 43 else 1
-            first = at
-            while at < end and 48 <= data[at] <= 57:
-                at += 1
-            digits *= 0 < at - first <= 3
-        out[cell] = NUMBER if at == end and digits else OTHER
+def _read_cells(
+    data: NDArray[np.uint8],
+    bounds: NDArray[np.int32],
+    rows: Index,
+    fields: Index,
+    delimited: int,
+    mark: int,
+    values: NDArray[np.float64],
+    kinds: NDArray[np.uint8],
+) -> None:
+    for tile in range(0, len(rows), _ROWS_IN_CACHE):
+        own = rows[tile : tile + _ROWS_IN_CACHE]
+        for column in range(len(fields)):
+            field, out, kind = fields[column], values[column, tile:], kinds[column, tile:]
+            for row in range(len(own)):
+                place = np.uint64(own[row] + field)
+                at, end = bounds[place] + delimited, np.int64(bounds[place + np.uint64(1)])
+                if end - at == 1 and data[np.uint64(at)] == 48:
+                    out[row], kind[row] = 0.0, READ
+                    continue
+                if delimited and end - at > 1 and data[np.uint64(at)] == QUOTE == data[end - 1]:
+                    at, end = at + 1, end - 1
+                out[row], kind[row] = _read_cell(data, at, end, mark) if at < end else (np.nan, READ)
 
 
-def plain_numbers(text: pa.Array, mark: DecimalMark = ".") -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Read cells such as 12, -3.5 and 1e-9: their values (else NaN), and which cells hold something else.
+def read_numbers(text: TextColumns, mark: DecimalMark) -> tuple[NDArray[np.float64], Index]:
+    """Read cells such as 12, -3.5 and 1e-9, column by column: their values or NaN, and those with other text.
 
     Whole numbers with leading zeros or over 15 digits are codes, not numbers.
     """
-    text = text.fill_null("") if text.null_count else text
-    _, offsets, data = text.buffers()
-    kinds = np.empty(len(text), np.uint8)
-    _classify(_view(offsets, np.int32)[text.offset :], _view(data, np.uint8), ord(mark), kinds)
-    values = np.array([np.nan, 0.0, np.nan, np.nan])[kinds]
-    is_number = kinds == NUMBER
-    numbers = text.filter(is_number)
-    if mark == ",":
-        numbers = pc.replace_substring(numbers, ",", ".")
-    values[is_number] = numbers.cast(pa.float64()).to_numpy()
-    return values, kinds == OTHER
+    values = np.empty((len(text), len(text.rows)))
+    kinds = np.empty(values.shape, np.uint8)
+    _read_cells(text.data, text.bounds, text.rows, text.fields, int(text.delimited), ord(mark), values, kinds)
+    flat, unread = values.reshape(-1), np.flatnonzero(kinds.reshape(-1) != READ)
+    is_long = kinds.reshape(-1)[unread] == LONG
+    if is_long.any():
+        long = text.cells(unread[is_long])
+        flat[unread[is_long]] = (long if mark == "." else pc.replace_substring(long, mark, ".")).cast(
+            pa.float64()
+        )
+    return flat, unread[~is_long]
+
+
+def plain_numbers(text: pa.Array, mark: DecimalMark = ".") -> NDArray[np.float64]:
+    return read_numbers(TextColumns.of([text]), mark)[0]
 
 
 def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.float64]:
@@ -94,7 +125,7 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
             text, _GROUPED.format(separators=thousands + _SPACES, mark=decimal)
         )
         bare = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{thousands}{_SPACES}]", ""), text)
-        candidate = plain_numbers(bare, decimal)[0]
+        candidate = plain_numbers(bare, decimal)
         if decimal == "," and mark != ",":
             # Among decimal points, 1.281.501 and 1,5 may as well be a version or a list.
             candidate[_mask(grouped) if mark is None else slice(None)] = np.nan
@@ -112,10 +143,3 @@ def number_text(value: float) -> str:
 
 def _mask(flags: pa.Array) -> NDArray[np.bool_]:
     return flags.to_numpy(zero_copy_only=False)
-
-
-def _view(buffer: pa.Buffer | None, dtype: type[np.integer]) -> NDArray[np.integer]:
-    # Always read-only, so that the kernel is compiled for one kind of array.
-    view = np.frombuffer(buffer or b"", dtype, (buffer.size if buffer else 0) // np.dtype(dtype).itemsize)
-    view.flags.writeable = False
-    return view

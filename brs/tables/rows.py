@@ -1,7 +1,8 @@
-"""Cutting delimited text into pieces of whole rows, all as wide as the header.
+"""Cutting delimited text into rows and cells.
 
 Arrow's parser is lenient where it must not be, and strict where it need not be: a quote left open swallows
-the rows after it without a word, and a row that omits its last, empty fields is an error.
+the rows after it without a word, and a row that omits its last, empty fields is an error. It also takes
+three times as long on a wide table.
 """
 
 from collections.abc import Iterator
@@ -12,8 +13,10 @@ from numba import njit
 from numpy.typing import NDArray
 
 from brs.errors import InputError
+from brs.tables.text_columns import TextColumns
 
 MAX_ROW_BYTES = 64 << 20
+MAX_CELLS = 8_000_000  # In one piece. Short rows can stand for far more cells than they have bytes.
 
 _SOUND, _OPEN_QUOTE, _TOO_WIDE, _CUT_OFF = range(4)
 _LF, _CR, _SPACE, _QUOTE = b'\n\r "'
@@ -27,85 +30,81 @@ _FAULTS = {
 
 def whole_rows(
     text: IO[str], delimiter: str, width: int, size: int, origin: str, first_line: int
-) -> Iterator[bytes | memoryview]:
-    """The rest of `text` as UTF-8, about `size` characters at a time.
+) -> Iterator[TextColumns]:
+    """The rest of `text`, about `size` characters at a time.
 
     Blank lines are dropped, except between the rows of a single column, where they are missing values.
     """
-    rest, last = b"", False
-    while not last:
-        fresh = text.read(size)
-        data, last = rest + fresh.encode(), len(fresh) < size
-        fault, found, stop, n_lines, repairs = _scan(
-            np.frombuffer(data, np.uint8), ord(delimiter), width, last
+    rest, last, full = b"", False, False
+    while full or not last:
+        if not full:
+            fresh = text.read(size)
+            rest, last = rest + fresh.encode(), len(fresh) < size
+        data = np.frombuffer(rest, np.uint8)
+        bounds = np.empty(
+            (min(len(data), MAX_CELLS // width if width > 1 else len(data)) + 1, width + 2), np.int32
         )
+        fault, found, stop, n_lines, n_rows = _scan(data, ord(delimiter), last, bounds)
         first_line += n_lines
-        if fault or len(data) - stop > MAX_ROW_BYTES:
+        full = n_rows == len(bounds)
+        if fault or (not full and len(data) - stop > MAX_ROW_BYTES):
             why = _FAULTS[fault or _OPEN_QUOTE].format(found=found, width=width)
             raise InputError(f"{origin}, line {first_line:,}: {why}")
-        rest, view = data[stop:], memoryview(data)
-        pieces: list[bytes | memoryview] = []
-        at = 0
-        for start, end, n_delimiters in repairs:
-            if start <= stop:
-                pieces += [view[at:start], delimiter.encode() * n_delimiters]
-                at = end
-        if stop:
-            yield b"".join([*pieces, view[at:stop]]) if pieces else view[:stop]
+        rest = rest[stop:]
+        if n_rows:
+            yield TextColumns(
+                data, bounds.reshape(-1), np.arange(n_rows) * (width + 2), np.arange(width), True
+            )
 
 
 @njit(cache=True, nogil=True)
 def _scan(
-    data: NDArray[np.uint8], delimiter: int, width: int, last: bool
-) -> tuple[int, int, int, int, list[tuple[int, int, int]]]:
-    """Walk the rows up to the first fault, or else through the last whole row that is not blank.
+    data: NDArray[np.uint8], delimiter: int, last: bool, bounds: NDArray[np.int32]
+) -> tuple[int, int, int, int, int]:
+    """Walk the rows up to the first fault, or else through the last whole row that is not blank and has room.
 
-    Returns the fault, its row's count of fields, the bytes and the lines passed, and the repairs:
-    each is a span, and the number of delimiters to put in its place.
+    A row of `bounds` gets the place before its first field, the end of each field, and one spare entry.
+    Returns the fault, its row's count of fields, and the bytes, lines and rows that were passed.
     """
-    repairs = [(0, 0, 0) for _ in range(0)]
-    size = len(data)
-    at = stop = lines = lines_to_stop = 0
-    while at < size:
-        start, field, fields, surplus, inner_lines = at, at, 1, -1, 0
+    size, width = len(data), bounds.shape[1] - 2
+    at = stop = lines = lines_to_stop = row = rows_to_stop = 0
+    while at < size and row < len(bounds):
+        ends, start, fields, inner_lines = bounds[row], at, 1, 0
         while at < size:
-            byte = data[at]
-            if byte == delimiter:
-                if fields == width:
-                    surplus = at
-                fields += 1
-                field = at + 1
-            elif byte <= _QUOTE:
-                if byte in (_LF, _CR):
-                    break
-                if byte == _QUOTE and at == field:
-                    at, breaks = _closing_quote(data, at + 1)
-                    inner_lines += breaks
-                    # A stray quote is "closed" by the one that opens a later value, so text follows it.
-                    ends_field = at + 1 >= size or data[at + 1] == delimiter or data[at + 1] in (_LF, _CR)
-                    if (last and at == size) or (breaks and not ends_field):
-                        return _OPEN_QUOTE, fields, start, lines, repairs
+            byte = data[np.uint64(at)]
+            ends[np.uint64(min(fields, width + 1))] = (
+                at  # Overwritten until the field ends: no branch needed.
+            )
+            fields += byte == delimiter
+            if (byte == _LF) | (byte == _CR):
+                break
+            if byte == _QUOTE and (at == start or data[at - 1] == delimiter):
+                at, breaks = _closing_quote(data, at + 1)
+                inner_lines += breaks
+                # A stray quote is "closed" by the one that opens a later value, so text follows it.
+                ends_field = at + 1 >= size or data[at + 1] == delimiter or data[at + 1] in (_LF, _CR)
+                if (last and at == size) or (breaks and not ends_field):
+                    return _OPEN_QUOTE, fields, start, lines, row
             at += 1
         if not last and at + 1 >= size:  # The row, or its CR LF, may go on in the next piece.
             break
         end = at
         at = min(at + (2 if at + 1 < size and data[at] == _CR and data[at + 1] == _LF else 1), size)
+        ends[0] = start - 1
+        for field in range(fields, width + 1):
+            ends[field] = end
         if fields == 1 and _is_padding(data, start, end, delimiter):
             lines += 1
-            if width > 1 and end > start:
-                repairs.append((start, end, 0))
+            row += width == 1
             continue
-        if fields > width:
-            if not _is_padding(data, surplus, end, delimiter):
-                return _TOO_WIDE, fields, start, lines, repairs
-            repairs.append((surplus, end, 0))
-        elif fields < width:
-            if end == size:
-                return _CUT_OFF, fields, start, lines, repairs
-            repairs.append((end, end, width - fields))
+        if fields > width and not _is_padding(data, ends[width], end, delimiter):
+            return _TOO_WIDE, fields, start, lines, row
+        if fields < width and end == size:
+            return _CUT_OFF, fields, start, lines, row
         lines += 1 + inner_lines
-        stop, lines_to_stop = at, lines
-    return _SOUND, width, stop, lines_to_stop, repairs
+        row += 1
+        stop, lines_to_stop, rows_to_stop = at, lines, row
+    return _SOUND, width, stop, lines_to_stop, rows_to_stop
 
 
 @njit(cache=True, nogil=True)

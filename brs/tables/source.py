@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 import pyarrow as pa
 
 from brs.errors import InputError, listing, suggestion
+from brs.tables.text_columns import TextColumns
 
 DecimalMark = Literal[".", ","]
 
@@ -25,7 +26,7 @@ class Block:
     decimal: DecimalMark | None = "."  # None where the file does not show which mark it uses.
 
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return len(self.columns.rows if isinstance(self.columns, TextColumns) else self.columns[0])
 
     def place(self, row: int) -> str:
         return f"row {self.first_row + row:,} of {self.origin}"

@@ -14,6 +14,7 @@ from brs.tables.cells import Cells, as_text, fold, read_cells
 from brs.tables.labels import UNLABELLED, Label, Target, is_blank, read_target
 from brs.tables.source import Block, Source
 from brs.tables.spool import Spool
+from brs.tables.text_columns import TextColumns
 from brs.threads import stream_map
 
 
@@ -65,7 +66,11 @@ def ingest(source: Source, roles: Roles, positives: Mapping[str, Label | None]) 
         labelled: NDArray[np.bool_] = ~np.logical_and.reduce([is_blank(text[name]) for name in roles.targets])
         columns = block.columns[:n_features]
         if not labelled.all():
-            columns = [column.filter(labelled) for column in columns]
+            columns = (
+                columns.filter(labelled)
+                if isinstance(columns, TextColumns)
+                else [c.filter(labelled) for c in columns]
+            )
         cells = read_cells(columns, roles.features, block.decimal) if labelled.any() else None
         return cells, {name: values.filter(labelled) for name, values in text.items()}
 

@@ -48,7 +48,7 @@ def test_a_logit_member_is_logistic_regression_on_its_bootstrap(n_classes, tol, 
     rival = LogisticRegression(tol=1e-10, max_iter=2000).fit(
         X[:, features].repeat(weights, axis=0), y.repeat(weights)
     )
-    ours = learner.fit(features, weights).probabilities(learner.design).T
+    ours = vote((learner.fit(features, weights),), learner.design)
     np.testing.assert_allclose(ours, rival.predict_proba(X[:, features]), atol=within)
 
 
@@ -57,7 +57,7 @@ def test_a_bayes_member_is_categorical_nb_on_its_bootstrap(n_classes):
     X, y = numbers(n_classes)
     learner, features, weights = learner_of("nb", X, y), np.array([1, 3, 4, 10]), bootstrap(2, len(y))
     rival = CategoricalNB(alpha=1).fit(categories(X)[:, features], y, weights)
-    ours = learner.fit(features, weights).probabilities(learner.design).T
+    ours = vote((learner.fit(features, weights),), learner.design)
     np.testing.assert_allclose(ours, rival.predict_proba(categories(X)[:, features]), atol=1e-5)
 
 
@@ -92,7 +92,7 @@ def test_swapping_a_term_equals_permuting_and_rescoring(kind):
 def test_votes_out_of_bag_error_and_the_best_tenth(kind):
     learner = learner_of(kind, *numbers(4))
     everyone = grow(learner, EnsembleSettings(n_estimators=30, max_features=4), np.random.default_rng(0))
-    p = np.array([member.probabilities(learner.design).T for member in everyone.members])
+    p = np.array([vote((member,), learner.design) for member in everyone.members])
     np.testing.assert_allclose(vote(everyone.members, learner.design), p.mean(axis=0), atol=1e-6)
     out = np.array([bootstrap(bagged.seed, 1500) == 0 for bagged in everyone.bagged])
     predicted, y = (p * out[:, :, None]).sum(axis=0).argmax(axis=1), learner.labels.y
