@@ -17,8 +17,8 @@ from benchmarks.suite import auc, print_table, tasks
 
 SCORED_ROWS = 1_000_000
 LIBRARY = (
-    "import sys, brs, pandas; X = pandas.read_csv(sys.argv[1]).drop(columns=sys.argv[2:]); y = X.pop('churn'); "
-    "brs.PropensityClassifier(guard_leaks=True, random_state=0).fit(X, y)"
+    "import sys, brs, pandas; X = pandas.read_csv(sys.argv[1]).drop(columns=sys.argv[2:]); "
+    "y = X.pop('churn'); brs.PropensityClassifier(guard_leaks=True, random_state=0).fit(X, y)"
 )
 
 

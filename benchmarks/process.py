@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,12 +35,10 @@ def measure(folder: Path, *command: object) -> Finished:
             env=environment | {"BRS_HOME": str(folder / "home")},
         )
         while True:
-            try:
+            with suppress(psutil.NoSuchProcess):
                 peak = max(
                     peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
                 )
-            except psutil.NoSuchProcess:
-                pass
             try:
                 status = process.wait(0.1)
                 break

@@ -24,7 +24,7 @@ class Synthetic:
 
     @classmethod
     def wide(cls) -> "Synthetic":
-        """The shape of the KDD Cup's large set: 14,740 numbers, 3,300 of them over 1% filled, and 260 categories."""
+        """Like the KDD Cup's large set: 14,740 numbers, 3,300 over 1% filled, and 260 categories."""
         rng = np.random.default_rng(1)
         filled = np.concatenate(
             [np.exp(rng.uniform(np.log(0.011), 0, 3300)), rng.uniform(0, 0.1, 11_440) ** 2 * 0.8]

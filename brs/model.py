@@ -10,6 +10,7 @@ from brs.binning.table import Codes, Index, take
 from brs.binning.variables import Variable
 from brs.models.scorer import Scorer, probabilities_of
 from brs.models.stack import Stack
+from brs.selection.pairs import with_pairs
 from brs.tables.labels import Classes
 from brs.threads import parallel_map, slices
 
@@ -21,10 +22,11 @@ class FoldModel:
     """One kind of model, fitted on one fold's training rows."""
 
     variables: Index  # Those that the fold's filter kept.
+    pairs: Index  # Those among them that the scorer also gets jointly.
     scorer: Scorer
 
     def logits(self, codes: Codes, rows: Index | slice | None = None) -> Floats:
-        return self.scorer.logits(take(codes, self.variables, rows))
+        return self.scorer.logits(with_pairs(take(codes, self.variables, rows), self.pairs))
 
 
 @dataclass(frozen=True)

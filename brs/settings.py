@@ -67,6 +67,8 @@ class SelectionSettings(SetSettings):
     """Fewest variables that stay when shuffled labels decide."""
     max_variables: int = Field(default=400, ge=1)
     """Most variables that stay when shuffled labels decide."""
+    max_pairs: int = Field(default=5, ge=0)
+    """Most pairs of variables that are kept for mattering together."""
 
 
 class BoostSettings(Section):
@@ -176,7 +178,14 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "importance": True,
         "rf": {"n_estimators": 500, "max_features": "search", "min_leaf": 1, "balanced": True},
         "binning": {"cuts": "subintervals", "enough_filled_rows": 0, "zeros_are_empty": True},
-        "selection": {"n_sets": 100, "phi": 0.01, "rating": "sum", "n_bins": 145, "max_rows": 10**9},
+        "selection": {
+            "n_sets": 100,
+            "phi": 0.01,
+            "rating": "sum",
+            "n_bins": 145,
+            "max_pairs": 0,
+            "max_rows": 10**9,
+        },
         "logitboost": {"inputs": "bins", "depths": [3]},
         "binary_rf": {"edges": False, "n_sets": 100, "n_trees": 400, "min_rows": 100, "max_rows": 10**9},
         "rmnl": {"n_estimators": 100, "max_features": "search", "best_share": 0.1},

@@ -187,7 +187,7 @@ class OneVariableSmoother(_Coding):
         self.n_jobs = n_jobs
 
     def _fit(self, sample: Sample) -> Scorer:
-        settings = Settings(selection=settings_of(self, SelectionSettings, n_bins=1))
+        settings = Settings(selection=settings_of(self, SelectionSettings, n_bins=1, max_pairs=0))
         best = int(select(sample, np.arange(len(sample.labels)), settings, rng_of(self.random_state)).kept[0])
         self.variable_ = sample.table.variables[best].name
         return smooth(sample, best)

@@ -43,7 +43,7 @@ def compare_models(
 
 
 def against(comparisons: pd.DataFrame, model: str, other: str) -> tuple[int, int, int]:
-    """In how many classes `model` is significantly better than `other`, in how many worse, and of how many."""
+    """In how many classes `model` is significantly above `other`, in how many below, and of how many."""
     ahead = comparisons[(comparisons["model_a"] == model) & (comparisons["model_b"] == other)]
     behind = comparisons[(comparisons["model_a"] == other) & (comparisons["model_b"] == model)]
     z = np.concatenate([ahead["z"][ahead["significant"]], -behind["z"][behind["significant"]]])

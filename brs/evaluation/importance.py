@@ -52,7 +52,7 @@ class Judge:
 
 
 def out_of_bag_quality(labels: Labels, logits: Floats, scored: ArrayLike) -> tuple[float, float]:
-    """The error rate and wPCC of logits with shape (rows, classes), over the rows that some member `scored`."""
+    """The error rate and wPCC of logits with shape (rows, classes), over the rows that were `scored`."""
     rows = np.flatnonzero(scored)
     if not len(rows):
         return np.nan, np.nan

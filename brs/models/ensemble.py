@@ -54,7 +54,7 @@ class Panel:
         return out
 
     def votes(self, design: Design, voting: Mask | None = None) -> Floats:
-        """The sum of the members' probabilities, shape (rows, classes). `voting` has shape (members, rows)."""
+        """The members' summed probabilities, shape (rows, classes). `voting` has shape (members, rows)."""
 
         def score(rows: slice) -> Floats:
             p = self.logits(design.take(rows))

@@ -33,7 +33,7 @@ def search_m(
 
 
 def feature_range(max_features: object, n_features: int) -> tuple[int, int]:
-    """The fewest and the most features that a setting of m stands for. A root or a share gives at least two."""
+    """The fewest and most features that a setting of m means. A root or a share gives at least two."""
     match max_features:
         case None:
             fewest = most = n_features

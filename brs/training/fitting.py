@@ -1,7 +1,7 @@
 """The steps that see labels, each run inside every fold: selection, then a final model."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from brs.binning.matrix import Floats
 from brs.model import SCORING_ROWS, Bag, FoldModel
 from brs.models.catalog import fit_model
 from brs.models.scorer import Findings, Fitting
+from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection, select
 from brs.threads import parallel_map, slices
 from brs.training.problem import Fold, Problem
@@ -40,9 +41,10 @@ def fit_folds(problem: Problem, selections: tuple[Selection, ...], name: str) ->
     def on(unit: tuple[Fold, Selection]) -> tuple[FoldModel, Findings]:
         fold, selection = unit
         sample = problem.sample.take(selection.kept, fold.training)
+        sample = replace(sample, table=table_with_pairs(sample.table, selection.pairs))
         fitting = Fitting(sample, selection, problem.settings, problem.rng(name, fold))
         scorer, findings = fit_model(name, fitting)
-        model = FoldModel(selection.kept, scorer)
+        model = FoldModel(selection.kept, selection.pairs, scorer)
         for part in slices(len(fold.held_out), SCORING_ROWS):
             logits[fold.held_out[part]] = model.logits(codes, fold.held_out[part])
         return model, findings

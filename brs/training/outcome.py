@@ -1,7 +1,7 @@
 """What a training run leaves for one target: the model to save, and the evidence about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +14,12 @@ from brs.evaluation.comparison import compare_models
 from brs.evaluation.delong import auc_standard_error
 from brs.evaluation.importance import importance_table
 from brs.evaluation.metrics import class_aucs
-from brs.model import Bag, FoldModel, Model
+from brs.model import Bag, Model
 from brs.models.catalog import COMMITTEE
 from brs.models.encodings import class_counts
 from brs.models.scorer import probabilities_of
 from brs.models.stack import Stack
+from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection
 from brs.training.fitting import Fitted
 from brs.training.problem import Problem
@@ -55,19 +56,22 @@ class Outcome:
 
     @cached_property
     def importances(self) -> dict[str, pd.DataFrame]:
-        """Out-of-bag permutation importance for each model that measured it, with all folds' members pooled."""
-        names = [variable.name for variable in self.problem.sample.table.variables]
+        """Out-of-bag permutation importance for each model that measured it, over all folds' members."""
         tables = {}
         for candidate in self.candidates:
             parts = [
-                pd.DataFrame(found.drops, columns=selection.kept[: found.drops.shape[1]])
+                pd.DataFrame(found.drops, columns=self._input_names(selection)[: found.drops.shape[1]])
                 for found, selection in zip(candidate.findings, self.selections, strict=False)
                 if found.drops is not None
             ]
             if parts:
                 drops = pd.concat(parts)
-                tables[candidate.name] = importance_table(drops.to_numpy(), [names[v] for v in drops.columns])
+                tables[candidate.name] = importance_table(drops.to_numpy(), list(drops.columns))
         return tables
+
+    def _input_names(self, selection: Selection) -> list[str]:
+        table = self.problem.sample.table.take(selection.kept, np.empty(0, np.int64))
+        return [variable.name for variable in table_with_pairs(table, selection.pairs).variables]
 
     def class_aucs(self) -> pd.DataFrame:
         y = self.problem.sample.labels.y
@@ -142,7 +146,7 @@ def conclude(
         variables=tuple(table.variables[v] for v in used),
         missing_shares=np.array([np.mean(table.codes[v] == MISSING) for v in used]),
         bags=tuple(
-            Bag(bag.name, tuple(FoldModel(position[fold.variables], fold.scorer) for fold in bag.folds))
+            Bag(bag.name, tuple(replace(fold, variables=position[fold.variables]) for fold in bag.folds))
             for bag in (chosen.members[i].bag for i in voting)
         ),
         stack=Stack(chosen.stack.weights[voting], chosen.stack.intercept),

@@ -145,3 +145,10 @@ def test_a_target_left_in_the_table_and_bad_settings_are_refused(customers):
         fast(method={"selection": {"nsets": 3}}).fit(*split(customers))
     with pytest.raises(brs.InputError, match="Did you mean 'rmnl'"):
         fast(models=["rmln"]).fit(*split(customers))
+
+
+def test_folds_that_thin_the_largest_class_still_give_true_rates():
+    X, y = split(telecom_customers(12_000, seed=3))
+    for name in DEFAULT_MODELS:
+        model = fast(models=[name], method={"max_rows": 1500}).fit(X, y)
+        assert model.predict_proba(X)[:, 1].mean() == pytest.approx((y == "yes").mean(), abs=0.008)
