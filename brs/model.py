@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Codes, Index, take
+from brs.arrays import Floats, Index
+from brs.binning.table import Codes, take
 from brs.binning.variables import Variable
 from brs.models.scorer import Scorer, probabilities_of
 from brs.models.stack import Stack

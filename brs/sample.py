@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.table import CodedTable, Index
+from brs.arrays import Index
+from brs.binning.table import CodedTable
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Labels:
         """At most `max_rows` random rows, in order. Small classes stay whole while the largest give way."""
         if len(self) <= max_rows:
             return np.arange(len(self))
-        counts, parts = self.counts(), []
+        counts = self.counts()
+        parts: list[Index] = []
         for done, k in enumerate(np.argsort(counts, kind="stable")):
             size = min(counts[k], (max_rows - sum(map(len, parts))) // (self.n_classes - done))
             parts.append(rng.choice(np.flatnonzero(self.y == k), size, replace=False, shuffle=False))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index, encode_cells
+from brs.arrays import Floats, Index
+from brs.binning.table import encode_cells
 from brs.binning.variables import MISSING, Categorical
 from brs.errors import InputError, listing
 from brs.evaluation.metrics import Metrics, measure

@@ -4,13 +4,20 @@ This module imports nothing heavy: the command line reads it before it knows wha
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from brs.errors import InputError, suggestion
+from brs.models.search import feature_range
 
 Preset = Literal["fast", "default", "paper"]
+
+
+def _checked_m(value: Any) -> Any:
+    if value != "search":
+        feature_range(value, 1)
+    return value
 
 
 class Section(BaseModel):
@@ -108,7 +115,9 @@ class ForestSettings(SetSettings):
 class EnsembleSettings(Section):
     n_estimators: int = Field(default=10, ge=1)
     """Members per fold."""
-    max_features: int | float | tuple[int, int] | Literal["sqrt", "search"] = 0.9
+    max_features: Annotated[
+        int | float | tuple[int, int] | Literal["sqrt", "search"], AfterValidator(_checked_m)
+    ] = 0.9
     """m: a count, a share, a range from which each member draws its own, "sqrt", or "search"."""
     best_share: float = Field(default=1.0, gt=0, le=1)
     """Keep this share of the members, those with the best out-of-bag wPCC."""
@@ -122,7 +131,7 @@ class BayesSettings(EnsembleSettings):
 class TreeSettings(Section):
     n_estimators: int = Field(default=100, ge=1)
     """Trees per fold."""
-    max_features: int | float | Literal["sqrt", "search"] = "sqrt"
+    max_features: Annotated[int | float | Literal["sqrt", "search"], AfterValidator(_checked_m)] = "sqrt"
     """m, the features tried at each split: a count, a share, "sqrt" or "search"."""
     min_leaf: int = Field(default=5, ge=1)
     """Fewest rows in a leaf."""
@@ -149,7 +158,7 @@ class SvmSettings(Section):
 class Settings(Section):
     folds: int = Field(default=5, ge=2, le=20)
     """Stratified cross-validation folds."""
-    max_rows: int = Field(default=500_000, ge=1000)
+    max_rows: int = Field(default=200_000, ge=1000)
     """Most rows that one fold learns from. The largest classes give way, and each fold draws its own."""
     importance: bool = False
     """Measure out-of-bag error and permutation importance, for RMNL, RNB and both forests."""

@@ -11,11 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from brs.arrays import Floats, Index
 from brs.binning import matrix_kernels as kernels
-from brs.binning.table import CodedTable, Codes, Index
+from brs.binning.table import CodedTable, Codes
 from brs.binning.variables import runs_to_lookup
-
-Floats = NDArray[np.float64]
 
 
 def index_type(n_bins: int) -> type[np.unsignedinteger]:

@@ -5,8 +5,7 @@ import math
 import numpy as np
 from scipy.special import xlogy
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 
 
 def mdl_cuts(counts: Index) -> Index:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from brs.arrays import Index
 from brs.binning.learn import Learnt, learn_variable
 from brs.binning.variables import UNREADABLE, Variable
 from brs.errors import InputError
@@ -18,7 +19,6 @@ from brs.tables.spool import Spool
 from brs.threads import slices, stream_map
 
 Codes = NDArray[np.uint16]  # Shape (variables, rows).
-Index = NDArray[np.int64]
 
 WIDE = 1000
 

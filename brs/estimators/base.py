@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from brs import threads
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.binning.table import Binned, Codes, bin_table, encode_cells, no_usable_column
 from brs.binning.variables import Variable
 from brs.errors import InputError

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from brs import threads
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.estimators.bagged import BaggedClassifier
 from brs.estimators.base import (
     Classifier,
@@ -54,7 +54,8 @@ class _Coding(RawInput, Classifier):
         raise NotImplementedError
 
     def _logits(self, X: Any) -> Floats:
-        return self._scorer.logits(apply_codes(table_of(self, X, reset=False), self.variables_))
+        codes = apply_codes(table_of(self, X, reset=False), self.variables_)
+        return self._scorer.logits(codes) if codes.size else np.empty((0, len(self.classes_)))
 
 
 class LogitBoost(_Coding):
@@ -67,7 +68,7 @@ class LogitBoost(_Coding):
     learning_rate : the step size for two classes; it is tripled for more.
     inputs : "encodings", or "bins" for the paper's bin indices.
     categorical : columns whose numbers are codes.
-    random_state, n_jobs : the seed, and threads (by default all cores).
+    random_state, n_jobs : the seed, and threads for binning and scoring. Boosting itself takes one.
     """
 
     def __init__(

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
 from brs import threads
+from brs.arrays import Floats
 from brs.binning.cuts import quantile_edges
-from brs.binning.matrix import Floats
 from brs.estimators.bagged import BaggedClassifier
 from brs.estimators.base import RandomState, SparseInput, dense, labels_of, rng_of, settings_of
 from brs.models import bitset_forest, threshold_forest
@@ -76,8 +76,6 @@ class BinaryRandomForest(SparseInput, BaggedClassifier):
             self,
             ForestSettings,
             max_features=feature_range(self.max_features, len(bits)),
-            # A table so small that no set reaches `min_rows` would otherwise grow nothing at all.
-            min_rows=min(self.min_rows, max(len(labels) // 10, 2)),
             max_rows=10**9,
         )
         with threads.budget(self.n_jobs):

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from brs import threads
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.errors import InputError
 from brs.estimators.base import Classifier, RandomState, SparseInput, labels_of, rng_of, settings_of
 from brs.estimators.matrices import as_matrix
@@ -86,7 +86,8 @@ class BalancedRandomSets(MetaEstimatorMixin, Classifier):
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier, by default `RLRClassifier()`. `LinearSVC()` gives the linear SVM.
+    estimator : any scikit-learn classifier, by default `RLRClassifier()`.
+        `LinearSVC(dual=False)` gives the linear SVM; its dual solver is not repeatable across threads.
     n_sets : m.
     positive_share : alpha, as a share of the rarer class.
     k : beta / alpha.
@@ -189,7 +190,7 @@ class MeanVarianceSelector(SparseInput, SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    coefficients_ : the matrix W, shape (sets, columns), with a last axis of classes if there are more than two.
+    coefficients_ : the matrix W, shape (sets, columns), or (sets, columns, classes) for more than two.
     ratios_ : each column's ratio.
     phi_ : the ridge strength that was used.
     """

@@ -9,8 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
 from brs import threads
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.errors import InputError, suggestion
 from brs.estimators.bagged import BaggedClassifier
 from brs.estimators.base import Classifier, RandomState, SparseInput, dense, labels_of, rng_of, settings_of

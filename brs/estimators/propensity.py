@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from brs import threads
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.errors import InputError
 from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector
 from brs.model import Model
@@ -36,7 +36,8 @@ from brs.training.problem import binarize, pose
 class PropensityClassifier(RawInput, Classifier):
     """Binarization, random-set selection, the final models and their committee, on a raw table.
 
-    For one seed it gives the scores of `brs train`. Columns may hold numbers, text, categories and blanks.
+    Columns may hold numbers, text, categories and blanks. With `guard_leaks=True` and the same seed,
+    it gives the scores of `brs train`.
 
     Parameters
     ----------

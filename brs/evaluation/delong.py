@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
+from brs.arrays import Floats
 from brs.errors import InputError
-from brs.evaluation.metrics import Floats
 
 
 @dataclass(frozen=True)

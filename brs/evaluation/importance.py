@@ -8,10 +8,9 @@ import pandas as pd
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from brs.evaluation.metrics import Floats, wpcc_of_counts
+from brs.arrays import Floats, Index
+from brs.evaluation.metrics import wpcc_of_counts
 from brs.sample import Labels
-
-Index = NDArray[np.int64]
 
 MAX_RESCORED_ROWS = 4096
 

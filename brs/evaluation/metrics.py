@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from brs.arrays import Floats
 from brs.errors import InputError
 
-Floats = NDArray[np.float64]
 Classes = NDArray[np.int32]
 
 

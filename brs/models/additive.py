@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from brs.binning.table import Index
+from brs.arrays import Index
 
 Floats32 = NDArray[np.float32]
 Mask = NDArray[np.bool_]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Codes, Index
+from brs.arrays import Floats, Index
+from brs.binning.table import Codes
 from brs.binning.variables import Numeric, Variable, bin_ranges
 from brs.models.bitset_forest import Bits, Forest, grow_forest
 from brs.models.scorer import Findings, Fitting

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.evaluation.importance import out_of_bag_quality, rescored_drops
 from brs.models.bitset_kernels import Words, grow_trees
 from brs.models.scorer import Findings, log_of
@@ -105,7 +104,7 @@ def _grow(bits: Bits, labels: Labels, random_set: RandomSet, settings: ForestSet
             class_words,
             remaining,
             settings.max_depth,
-            settings.min_rows,
+            min(settings.min_rows, max(len(random_set.rows) // 4, 2)),  # Else a small set would never split.
             float(settings.min_improvement),
             fewest,
             most,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from brs.binning.table import Index
+from brs.arrays import Index
 from brs.evaluation.importance import Judge
 from brs.models.ensemble import Learner, Member
 from brs.threads import parallel_map

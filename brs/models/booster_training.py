@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import xgboost as xgb
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats, Index
 from brs.sample import Labels
 from brs.settings import BoostSettings
 
@@ -20,6 +20,8 @@ PILOT_SPEED = 4  # A pilot's steps are this much longer than the final booster's
 PATIENCE = 1.5  # Lengths are rounds times step size.
 MORE_DATA = 1.15  # The final booster sees more rows than a pilot, and can go further.
 LONG_WAY = 14.0
+UNFINISHED = 1.5  # How much further than a pilot that was still learning.
+PILOT_ROWS = 50_000
 LENGTH_WITHOUT_PILOT = 3.0
 
 
@@ -37,10 +39,11 @@ class Trial:
         self,
         x: NDArray[np.float32],
         y: NDArray[np.int32],
-        held: NDArray[np.bool_],
+        rows: Index,
+        held: Index,
         parameters: dict[str, Any],
     ) -> None:
-        self._training = xgb.QuantileDMatrix(x[~held], y[~held], nthread=1, max_bin=parameters["max_bin"])
+        self._training = xgb.QuantileDMatrix(x[rows], y[rows], nthread=1, max_bin=parameters["max_bin"])
         self._watched = xgb.DMatrix(x[held], y[held], nthread=1)
         self._parameters = parameters | {"eta": _pilot_step(parameters)}
 
@@ -66,9 +69,9 @@ class Trial:
             return depth, best
         pilots = {deeper: self.pilot(deeper, limit) for deeper in depths[1:]}
         deeper = min(pilots, key=lambda key: pilots[key].loss)
-        return (
-            (deeper, pilots[deeper]) if pilots[deeper].loss < best.loss else (depth, self.pilot(depth, limit))
-        )
+        if pilots[deeper].loss < best.loss:
+            return deeper, pilots[deeper]
+        return depth, replace(best, length=UNFINISHED * best.length)
 
 
 def train(
@@ -93,11 +96,17 @@ def train(
         "base_score": float(labels.prior()[1]) if binary else base.tolist(),
     } | ({} if binary else {"num_class": labels.n_classes})
     depth, length = settings.depths[0], LENGTH_WITHOUT_PILOT
-    if parts := _held_out(labels, rng):
+    rows = (
+        np.flatnonzero(labels.positions(rng) * len(labels) < PILOT_ROWS)
+        if len(labels) > PILOT_ROWS
+        else np.arange(len(labels))
+    )
+    if parts := _held_out(labels.take(rows), rng):
         limit = settings.max_rounds * _pilot_step(parameters)
-        depth, first = Trial(x, labels.y, parts[0], parameters).choose(settings.depths, limit)
-        others = [Trial(x, labels.y, held, parameters).pilot(depth, limit) for held in parts[1:]]
-        length = MORE_DATA * float(np.mean([pilot.length for pilot in (first, *others)]))
+        trials = (Trial(x, labels.y, rows[~held], rows[held], parameters) for held in parts)
+        depth, first = next(trials).choose(settings.depths, limit)
+        lengths = [first.length, *(trial.pilot(depth, limit).length for trial in trials)]
+        length = MORE_DATA * float(np.mean(lengths)) * (len(labels) / len(rows)) ** 0.25
     everything = xgb.QuantileDMatrix(x, labels.y, nthread=1, max_bin=settings.max_bin)
     rounds = min(math.ceil(length / parameters["eta"]), settings.max_rounds)
     eta = min(length / rounds, _pilot_step(parameters))  # A long way in few rounds takes longer steps.
@@ -110,7 +119,7 @@ def _held_out(labels: Labels, rng: np.random.Generator) -> list[NDArray[np.bool_
     informative = labels.y != labels.counts().argmax()
     parts, found = [], 0
     for number in np.unique(part):
-        count = np.count_nonzero(informative[part == number])
+        count = int(informative[part == number].sum())
         if found < ENOUGH_HELD_OUT and count >= MIN_HELD_OUT and (part != number).any():
             parts.append(part == number)
             found += count

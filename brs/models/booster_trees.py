@@ -8,8 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.models.encodings import Encoding
 from brs.models.tree_scoring import LEAF, Trees
 
@@ -60,7 +59,7 @@ def convert(model: bytes | bytearray, encoding: Encoding) -> tuple[Encoding, Tre
         for start in range(0, len(distinct), RANKS):
             passed = np.searchsorted(distinct[start : start + RANKS], values, side="right")
             lookups.append(np.where(np.isnan(values), 0, 1 + passed))
-            variables.append(encoding.variables[column])
+            variables.append(int(encoding.variables[column]))
     # XGBoost goes right at x >= threshold. A shift of one wraps "missing" round to the highest rank.
     shift = 1 - joined("default_left", np.int64)[order[is_split]]
     nodes = np.full(len(order), LEAF, np.int32)

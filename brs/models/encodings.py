@@ -10,8 +10,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Codes, Index
+from brs.arrays import Floats, Index
+from brs.binning.table import Codes
 from brs.binning.variables import Numeric
 from brs.sample import Labels, Sample
 
@@ -174,4 +174,4 @@ def scaled_values(variable: Numeric, codes: NDArray[np.uint16]) -> Floats:
 
 def _standardised(values: Floats, share: Floats) -> Floats:
     centred = values - share @ values
-    return centred / max(np.sqrt(share @ centred**2), 1e-30)
+    return centred / max(float(share @ centred**2) ** 0.5, 1e-30)

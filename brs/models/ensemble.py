@@ -6,8 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.evaluation.importance import Judge, out_of_bag_quality
 from brs.models.additive import Design, Floats32, Mask
 from brs.models.scorer import Findings, log_of, softmax_in_place

@@ -11,8 +11,7 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.evaluation.metrics import auc
 from brs.models.scorer import Findings
 from brs.models.stack import Stack, fit_stack

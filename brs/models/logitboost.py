@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.binning.table import Codes
 from brs.binning.variables import Categorical, bin_of_code
 from brs.models.booster_trees import convert

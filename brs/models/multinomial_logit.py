@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.models.additive import Design
 from brs.models.ensemble import Member
 from brs.models.scorer import softmax_in_place

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from brs.binning.table import Index
+from brs.arrays import Index
 from brs.models.additive import Design
 from brs.models.ensemble import Member
 from brs.sample import Labels

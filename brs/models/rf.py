@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.binning.table import Codes
 from brs.binning.variables import bin_of_code
 from brs.models.encodings import Encoded, Encoding, encode

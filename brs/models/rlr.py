@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import BinLayout, Floats
+from brs.arrays import Floats
+from brs.binning.matrix import BinLayout
 from brs.binning.table import Codes
 from brs.models.scorer import Findings, Fitting, per_class
 from brs.models.stack import fit_stack

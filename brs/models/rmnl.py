@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Codes, Index
+from brs.arrays import Floats, Index
+from brs.binning.table import Codes
 from brs.binning.variables import Numeric, bin_of_code
 from brs.models.additive import Design
 from brs.models.encodings import Encoded, Encoding, TargetEncoder, encode, scaled_values

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import BinLayout, Floats
+from brs.arrays import Floats, Index
+from brs.binning.matrix import BinLayout
 from brs.binning.mdl import mdl_cuts
-from brs.binning.table import Codes, Index
+from brs.binning.table import Codes
 from brs.binning.variables import Numeric, Variable
 from brs.models.additive import Design
 from brs.models.encodings import class_counts

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.binning.table import Codes
 from brs.sample import Sample
 from brs.selection.select import Selection

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Codes, Index
+from brs.arrays import Floats, Index
+from brs.binning.table import Codes
 from brs.binning.variables import Numeric
 from brs.models.encodings import class_counts
 from brs.models.scorer import Findings, Fitting

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.models.scorer import softmax_in_place
 from brs.sample import Labels
 

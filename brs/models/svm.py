@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.binning.table import Codes
 from brs.models.encodings import Encoding
 from brs.models.kernel_machine import KernelMachine, fit_machine

@@ -7,8 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.evaluation.importance import out_of_bag_quality, rescored_drops
 from brs.models.encodings import Values
 from brs.models.scorer import Findings, log_of

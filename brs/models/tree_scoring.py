@@ -14,8 +14,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.threads import parallel_map, slices
 
 BLOCK_ROWS = 2048

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.evaluation.metrics import auc
 from brs.sample import Labels
 from brs.selection.random_sets import RandomSet, draw_sets

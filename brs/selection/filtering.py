@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.sample import Labels
 from brs.selection.coefficients import SetRegressions, choose_phi, regress_sets
 from brs.selection.random_sets import draw_sets

@@ -6,7 +6,8 @@ classes. Such a pair is kept, and the models also get its four combinations as a
 
 import numpy as np
 
-from brs.binning.table import CodedTable, Codes, Index, take
+from brs.arrays import Index
+from brs.binning.table import CodedTable, Codes, take
 from brs.binning.variables import Categorical
 from brs.sample import Sample
 
@@ -79,7 +80,7 @@ def table_with_pairs(table: CodedTable, pairs: Index) -> CodedTable:
 
 
 def _halves(codes: Codes, rows: Index) -> tuple[Index, Index]:
-    """The variables that can be cut into two sizeable parts, and the code up to which the first one reaches."""
+    """The variables that can be cut into two sizeable parts, and the last code of the lower one."""
     cuts, shares = np.zeros(len(codes), np.int64), np.zeros(len(codes))
     for v, own in enumerate(codes):
         below = np.cumsum(np.bincount(own[rows], minlength=1)) / max(len(rows), 1)

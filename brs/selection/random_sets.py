@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.table import Index
+from brs.arrays import Index
 from brs.sample import Labels
 from brs.settings import SetSettings
+
+MAX_LEFT_OUT = 100_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ def draw_sets(labels: Labels, settings: SetSettings, rng: np.random.Generator) -
                 out[members] = False  # A class with one row or one group must still be seen.
             free = members[~out[members]]
             parts.append(np.sort(rng.choice(free, min(size, len(free)), replace=False, shuffle=False)))
-        sets.append(RandomSet(np.concatenate(parts), np.flatnonzero(out)[: settings.max_rows * 5]))
+        stride = np.count_nonzero(out) // MAX_LEFT_OUT + 1
+        sets.append(RandomSet(np.concatenate(parts), np.flatnonzero(out)[::stride]))
     return sets
 
 

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import BinMatrix, Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
+from brs.binning.matrix import BinMatrix
 
 TOLERANCE = 1e-3
 

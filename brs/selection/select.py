@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.binning.matrix import BinLayout, Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
+from brs.binning.matrix import BinLayout
 from brs.sample import Sample
 from brs.selection.filtering import mean_variance_filter
 from brs.selection.pairs import NO_PAIRS, PAIR_BINS, find_pairs

@@ -33,6 +33,9 @@ def to_arrow(values: pd.Series) -> pa.Array:
     """One column as an Arrow array; a column of mixed types becomes text, as it would in a file."""
     if isinstance(values.dtype, pd.SparseDtype):
         values = values.sparse.to_dense()
+    kind = values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
+    if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):
+        values = values.astype(object).astype("string")
     try:
         array = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):

@@ -6,8 +6,9 @@ import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
+from brs.arrays import Index
 from brs.tables.source import DecimalMark
-from brs.tables.text_columns import QUOTE, Index, TextColumns
+from brs.tables.text_columns import QUOTE, TextColumns
 
 READ, LONG, OTHER = range(3)  # A LONG number has an exponent or many digits, and is left to Arrow.
 EXACT_DIGITS = 15  # Longer whole numbers are identifiers, which a float would round into each other.

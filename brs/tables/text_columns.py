@@ -13,7 +13,7 @@ import pyarrow as pa
 from numba import njit
 from numpy.typing import NDArray
 
-Index = NDArray[np.int64]
+from brs.arrays import Index
 
 QUOTE = 34
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.model import SCORING_ROWS, Bag, FoldModel
 from brs.models.catalog import fit_model
 from brs.models.scorer import Findings, Fitting

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from brs.binning.table import Index
+from brs.arrays import Index
 from brs.models.encodings import class_counts
 from brs.sample import Sample
 from brs.threads import parallel_map, slices
@@ -28,7 +28,9 @@ def leaks(sample: Sample) -> dict[str, str]:
         )
         if _filled_for_one_class(counts.sum(axis=0)):
             return "leak: it is filled for one class only"
-        quality = (_auc(counts[0], counts[1]) + _auc(counts[1], counts[0])) / 2
+        # On a small table most fine codes are met in one half only, so the bins are tried as well.
+        binned = np.add.reduceat(counts, table.variables[v].bin_starts, axis=1)
+        quality = max((_auc(a, b) + _auc(b, a)) / 2 for a, b in (counts, binned))
         return f"leak: alone it gives the label away (AUC {quality:.3f})" if quality >= LEAK_AUC else None
 
     parts = parallel_map(
@@ -41,7 +43,13 @@ def leaks(sample: Sample) -> dict[str, str]:
 def _filled_for_one_class(counts: Index) -> bool:
     filled = counts[1:].sum(axis=0)
     k = filled.argmax()
-    return bool(filled[k] >= max(20, 0.995 * filled.sum(), 0.8 * counts[:, k].sum()))
+    own, others = counts[:, k].sum(), counts.sum() - counts[:, k].sum()
+    # Beside a very rare class, any column is filled for the other almost only. The rare one must lack it too.
+    return bool(
+        filled[k] >= max(20, 0.995 * filled.sum(), 0.8 * own)
+        and filled.sum() - filled[k] <= 0.05 * others
+        and others >= 20
+    )
 
 
 def _auc(learn: Index, test: Index) -> float:

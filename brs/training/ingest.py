@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from brs.binning.table import Index
+from brs.arrays import Index
 from brs.errors import InputError
 from brs.tables.cells import Cells, as_text, fold, read_cells
 from brs.tables.labels import UNLABELLED, Label, Target, is_blank, read_target
@@ -114,6 +113,6 @@ def _groups(text: pa.Array) -> Index | None:
     """A number per group, where each blank is a group of its own; None if no two rows share one."""
     names = fold(text)
     groups = names.dictionary_encode().indices.to_numpy().astype(np.int64)
-    blank = pc.equal(names, "").to_numpy(zero_copy_only=False)
+    blank = is_blank(text)
     groups[blank] = len(groups) + np.arange(np.count_nonzero(blank))
     return groups if np.bincount(groups).max() > 1 else None

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from brs.binning.matrix import Floats
-from brs.binning.table import Index
+from brs.arrays import Floats, Index
 from brs.binning.variables import MISSING, Numeric, bin_ranges
 from brs.evaluation.comparison import compare_models
 from brs.evaluation.delong import auc_standard_error

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.table import Binned, Index, bin_table, no_usable_column
-from brs.errors import InputError
+from brs.arrays import Index
+from brs.binning.table import Binned, bin_table, no_usable_column
+from brs.errors import InputError, listing
 from brs.sample import Labels, Sample
 from brs.settings import Settings
 from brs.tables.labels import UNLABELLED, Target
@@ -73,5 +74,12 @@ def pose(
     if len(folds) < 2:
         raise InputError(
             f"The rows of {target.name!r} cannot be split for validation: there are too few groups."
+        )
+    confined = {k for own in folds for k in np.flatnonzero(sample.labels.take(own.training).counts() == 0)}
+    if confined:
+        names = listing(target.classes.labels[k] for k in sorted(confined))
+        raise InputError(
+            f"The class {names} of {target.name!r} is in too few groups to be both learnt and validated. "
+            "Merge it with another, or blank its labels."
         )
     return Problem(target, sample, folds, settings, seed, set_aside, ingested.roles.id)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.binning.matrix import Floats
+from brs.arrays import Floats
 from brs.evaluation.metrics import Metrics, measure
 from brs.models.catalog import COMMITTEE
 from brs.models.scorer import Findings, probabilities_of

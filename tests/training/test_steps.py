@@ -128,3 +128,41 @@ def test_a_paper_run_leaves_its_figures_tables_and_verdicts(customers, tmp_path)
     assert all(row.name in summary.significance for row in summary.models)
     assert "<b>" not in text
     assert "[x]" not in text
+
+
+def test_a_very_rare_class_does_not_make_ordinary_columns_look_like_leaks():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(20_000, 2)), columns=["full", "patchy"])
+    X.loc[rng.random(len(X)) < 0.1, "patchy"] = np.nan
+    y = (X["full"] + rng.normal(size=len(X))).rank() > len(X) - 50
+    model = brs.PropensityClassifier(models=["binary_rf"], guard_leaks=True, random_state=0).fit(
+        X, y.rename(None)
+    )
+    assert model.set_aside_ == {}
+    assert model.model_.validated_auc > 0.85
+    assert (
+        brs.BinaryRandomForest(n_trees=5).fit(X[["full"]], y).predict_proba([[-2], [3]])[:, 1].argmax() == 1
+    )
+
+
+def test_a_leak_is_found_on_a_small_table(customers):
+    small = customers[:300].assign(churn=["yes"] * 90 + ["no"] * 210)
+    small["computed"] = (small["churn"] == "yes") + np.random.default_rng(0).normal(0, 0.01, 300)
+    assert problem_of(small, make_settings()).set_aside["computed"].startswith("leak")
+
+
+def test_groups_that_hide_a_class_are_refused_and_blank_groups_are_no_group():
+    X, y = np.random.default_rng(0).normal(size=(300, 2)), np.array(["a", "b", "c"]).repeat(100)
+    model = brs.PropensityClassifier(models=["nb"], random_state=0)
+    with pytest.raises(brs.InputError, match=r"class 'c' .* too few groups"):
+        model.fit(X, y, groups=[*map(str, range(200)), *["north"] * 100])
+    assert len(model.fit(X, y, groups=[*map(str, range(200)), *["NA"] * 100]).classes_) == 3
+
+
+def test_intervals_are_categories_and_a_bad_m_is_refused_at_once(customers):
+    X = pd.DataFrame({"tenure": pd.cut(customers["tenure_months"], [0, 6, 24, 999])})
+    model = brs.NaiveBayes().fit(X, customers["churn"])
+    assert len(np.unique(model.predict_proba(X)[:, 1])) == 3
+    assert model.predict_proba(X[:0]).shape == (0, 2)
+    with pytest.raises(brs.InputError, match="max_features"):
+        make_settings(overrides={"rmnl": {"max_features": 1.5}})
