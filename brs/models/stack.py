@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.arrays import Floats
+from brs.arrays import Floats, Index
 from brs.models.scorer import softmax_in_place
 from brs.sample import Labels
 
@@ -25,21 +25,24 @@ class Stack:
 
 
 def fit_stack(
-    logits: Sequence[Floats], labels: Labels, shrinkage: float = 1.0, *, weights: Floats | None = None
+    logits: Sequence[Floats],
+    labels: Labels,
+    shrinkage: float = 1.0,
+    *,
+    rows: Index | None = None,
+    weights: Floats | None = None,
 ) -> Stack:
-    """Maximum likelihood, with a Gaussian prior of precision `shrinkage` on the models' weights.
+    """Maximum likelihood on `rows`, with a Gaussian prior of precision `shrinkage` on the models' weights.
 
     `weights` counts each row so many times.
     """
-    xi = np.ones(len(labels)) if weights is None else weights
-    if len(labels) > MAX_ROWS:
-        rows = labels.capped(MAX_ROWS, np.random.default_rng(0))
-        thinning = labels.counts() / np.maximum(labels.take(rows).counts(), 1)
-        logits, labels, xi = (
-            [part[rows] for part in logits],
-            labels.take(rows),
-            xi[rows] * thinning[labels.y[rows]],
-        )
+    offered = labels if rows is None else labels.take(rows)
+    kept = offered.capped(MAX_ROWS, np.random.default_rng(0))
+    rows = kept if rows is None else rows[kept]
+    logits, labels = [part[rows] for part in logits], labels.take(rows)
+    xi = (offered.counts() / np.maximum(labels.counts(), 1))[labels.y] * (
+        1 if weights is None else weights[rows]
+    )
     inputs = np.stack([(part - part.mean(axis=1, keepdims=True)).T for part in logits])
     centres = inputs @ xi / xi.sum()
     inputs -= centres[:, :, None]

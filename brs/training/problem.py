@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from brs.arrays import Index
 from brs.binning.table import Binned, bin_table, no_usable_column
@@ -42,7 +43,9 @@ def binarize(ingested: Ingested, settings: Settings) -> Binned:
     """Code every column. No label is looked at, so all targets and folds share the result."""
     roles = ingested.roles
     with closing(ingested.spool) as spool:
-        return bin_table(spool, roles.features, settings.binning, roles.categorical, roles.keep)
+        binned = bin_table(spool, roles.features, settings.binning, roles.categorical, roles.keep)
+    pa.default_memory_pool().release_unused()  # Training has no more use for Arrow.
+    return binned
 
 
 def pose(

@@ -50,7 +50,8 @@ class Candidate:
 def validate(problem: Problem, fitted: Sequence[Fitted], *, committee: bool) -> tuple[Candidate, ...]:
     lineups = {member.bag.name: (member,) for member in fitted}
     teams = lineups | ({COMMITTEE: tuple(fitted)} if committee and len(fitted) > 1 else {})
-    return tuple(parallel_map(lambda name: _candidate(problem, name, teams[name]), teams))
+    # One at a time: on a tall table each holds several copies of the scores.
+    return tuple(_candidate(problem, name, members) for name, members in teams.items())
 
 
 def choose(candidates: Sequence[Candidate]) -> Candidate:
@@ -68,16 +69,17 @@ def choose(candidates: Sequence[Candidate]) -> Candidate:
 def _candidate(problem: Problem, name: str, members: tuple[Fitted, ...]) -> Candidate:
     started = time.perf_counter()
     labels = problem.sample.labels
-    logits = np.empty_like(members[0].logits)
+    probabilities = np.empty_like(members[0].logits)
 
     def cross_fit(fold: Fold) -> None:
         # A fold's rows are judged by a stack that was fitted on the other folds' scores.
         others = np.delete(np.arange(len(labels)), fold.held_out)
-        stack = fit_stack([m.logits[others] for m in members], labels.take(others))
-        logits[fold.held_out] = stack.combine([m.logits[fold.held_out] for m in members])
+        stack = fit_stack([m.logits for m in members], labels, rows=others)
+        probabilities[fold.held_out] = probabilities_of(
+            stack.combine([m.logits[fold.held_out] for m in members])
+        )
 
     parallel_map(cross_fit, problem.folds)
-    probabilities = probabilities_of(logits)
     stack = fit_stack([member.logits for member in members], labels)
     metrics = measure(labels.y, probabilities, problem.target.classes.positive)
     seconds = time.perf_counter() - started if name == COMMITTEE else members[0].seconds
