@@ -10,7 +10,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "brs needs Python 3.11 or newer: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e . --group dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e ".[dask,postgres]" --group dev
 	touch $@
 
 demo: install
@@ -27,4 +27,4 @@ lint: install
 # Pins the newest versions that pyproject.toml allows, for every supported Python and system.
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate \
-		pyproject.toml --group dev -o constraints.txt
+		pyproject.toml --all-extras --group dev -o constraints.txt

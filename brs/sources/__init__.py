@@ -1,0 +1,1 @@
+"""Where tables come from and scores go: files, object storage and databases."""
