@@ -4,7 +4,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ["accuracy", "kernels", "commands", "wide", "tall", "papers"]
+BENCHMARKS = ["accuracy", "others", "kernels", "commands", "wide", "tall", "papers"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", type=Path, help="the folder that holds tasks.json")

@@ -1,5 +1,6 @@
 """Each part against the way that scikit-learn would do it, on the same cores."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,9 @@ Rows = Iterator[list[object]]
 
 
 def run(data: Path) -> None:
+    os.environ["PYTHONWARNINGS"] = (
+        "ignore"  # The rival's workers warn for each member that it has not converged.
+    )
     rows = (row for part in (ridge(), forest(), ensembles(data)) for row in part)
     print_table("Parts", ["Work", "brs", "scikit-learn", "Ratio", "Quality: brs / scikit-learn"], rows)
 

@@ -108,6 +108,8 @@ class ForestSettings(SetSettings):
     """Each split tries a number of features drawn from this range."""
     min_rows: int = Field(default=40, ge=2)
     """A node with fewer rows is not split."""
+    min_share: float = Field(default=0.0, ge=0, lt=1)
+    """Nor is one with a smaller share of its set's rows."""
     min_improvement: float = Field(default=0.001, ge=0)
     """A split must remove this share of its node's Gini impurity."""
 
@@ -165,7 +167,7 @@ class Settings(Section):
     binning: BinningSettings = BinningSettings()
     selection: SelectionSettings = SelectionSettings()
     logitboost: BoostSettings = BoostSettings()
-    binary_rf: ForestSettings = ForestSettings()
+    binary_rf: ForestSettings = ForestSettings(k=5, min_rows=4, min_share=0.003)
     rmnl: EnsembleSettings = EnsembleSettings()
     rnb: BayesSettings = BayesSettings(n_estimators=20, max_features=0.6)
     rf: TreeSettings = TreeSettings()
@@ -179,7 +181,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "folds": 3,
         "selection": {"n_sets": 10},
         "logitboost": {"depths": [5], "learning_rate": 0.1, "max_rounds": 100, "max_bin": 32},
-        "binary_rf": {"n_sets": 10},
+        "binary_rf": {"n_sets": 10, "k": 2, "min_share": 0.01},
         "rmnl": {"n_estimators": 5},
         "rnb": {"n_estimators": 10},
     },
@@ -196,7 +198,15 @@ _PRESETS: dict[str, dict[str, Any]] = {
             "max_rows": 10**9,
         },
         "logitboost": {"inputs": "bins", "depths": [3]},
-        "binary_rf": {"edges": False, "n_sets": 100, "n_trees": 400, "min_rows": 100, "max_rows": 10**9},
+        "binary_rf": {
+            "edges": False,
+            "n_sets": 100,
+            "k": 1,
+            "n_trees": 400,
+            "min_rows": 100,
+            "min_share": 0,
+            "max_rows": 10**9,
+        },
         "rmnl": {"n_estimators": 100, "max_features": "search", "best_share": 0.1},
         "rnb": {"n_variables": 0, "n_estimators": 100, "max_features": "search", "best_share": 0.1},
     },

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import joblib
@@ -89,14 +89,17 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     units = list(items)
     if _size.get() == 1 or len(units) == 1:
         return [function(unit) for unit in units]
-    futures = [_pool(_size.get()).submit(function, unit) for unit in units]
+    # Work that is taken back stays in the pool's queue for a while, and must not keep its inputs alive there.
+    calls = {i: partial(function, unit) for i, unit in enumerate(units)}
+    futures = [_pool(_size.get()).submit(lambda i: calls.pop(i)(), i) for i in range(len(units))]
     try:
         # A worker takes back what nobody has started, so it only ever waits for work that is running.
-        taken = {i: function(units[i]) for i, f in enumerate(futures) if _in_worker.get() and f.cancel()}
+        taken = {i: calls.pop(i)() for i, f in enumerate(futures) if _in_worker.get() and f.cancel()}
         return [taken[i] if i in taken else future.result() for i, future in enumerate(futures)]
     finally:
         for future in futures:
             future.cancel()
+        calls.clear()
 
 
 def stream_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -13,8 +13,8 @@ Floats32 = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 # Both kernels take all members at once, so that a tile of rows is fetched into the cache only once.
-# `coef` has shape (classes, members, coefficients), and `out` has shape (classes, members, rows).
 _ROWS_IN_CACHE = 512
+_ROWS_AT_ONCE = 8
 
 
 @njit(cache=True, nogil=True)
@@ -41,17 +41,20 @@ def _add_products(values: Floats32, used: Mask, coef: Floats32, out: Floats32) -
 
 
 @njit(cache=True, nogil=True)
-def _add_lookups(bins: NDArray[np.uint32], used: Mask, coef: Floats32, out: Floats32) -> None:
-    for start in range(0, bins.shape[1], _ROWS_IN_CACHE):
-        tile = slice(start, start + _ROWS_IN_CACHE)
-        for member in range(len(used)):
-            for k in range(len(out)):
-                total, lookup = out[k, member, tile], coef[k, member]
-                for feature in range(len(bins)):
-                    if used[member, feature]:
-                        own = bins[feature, tile]
-                        for row in range(len(total)):
-                            total[row] += lookup[own[row]]
+def _add_lookups(bins: NDArray[np.uint32], table: Floats32, out: Floats32) -> None:
+    """`table` has a row per bin and `out` a row per member and class, so that a bin adds to all at once."""
+    totals = np.empty((_ROWS_AT_ONCE, len(out)), np.float32)
+    for start in range(0, bins.shape[1], _ROWS_AT_ONCE):
+        size = min(_ROWS_AT_ONCE, bins.shape[1] - start)
+        totals[:] = 0
+        for feature in range(len(bins)):
+            for row in range(size):
+                at = bins[feature, start + row]
+                for i in range(len(out)):
+                    totals[row, i] += table[at, i]
+        for i in range(len(out)):
+            for row in range(size):
+                out[i, start + row] += totals[row, i]
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,13 @@ class Design:
         return replace(self, values=np.ascontiguousarray(part))
 
     def add_terms(self, features: Mask, coef: Floats32, out: Floats32) -> None:
-        """Add to each member's logits the terms of its `features`, a mask of shape (members, features)."""
+        """Add to each member's logits the terms of its `features`, a mask of shape (members, features).
+
+        `coef` has shape (classes, members, coefficients), and `out` has shape (classes, members, rows).
+        """
+        used = np.repeat(features, np.diff(self.offsets), axis=1)
         if self.values.dtype == np.float32:
-            _add_products(self.values, np.repeat(features, np.diff(self.offsets), axis=1), coef, out)
+            _add_products(self.values, used, coef, out)
         else:
-            _add_lookups(self.values, features, coef, out)
+            table = np.ascontiguousarray((coef * used).reshape(-1, used.shape[1]).T)
+            _add_lookups(self.values[features.any(axis=0)], table, out.reshape(-1, self.n_rows))

@@ -94,6 +94,8 @@ def _grow(bits: Bits, labels: Labels, random_set: RandomSet, settings: ForestSet
     present = [pack(np.ones((1, len(rows)), np.bool_))[0] for rows in by_class]
     class_words = np.cumsum([0, *map(len, present)])
     fewest, most = sorted(max(count, 1) for count in settings.max_features)
+    min_rows = max(settings.min_rows, round(settings.min_share * len(random_set.rows)))
+    min_rows = min(min_rows, max(len(random_set.rows) // 4, 2))  # Else a small set would never split.
     counts = np.empty((len(random_set.rows) + 20_000, labels.n_classes), np.int32)
     nodes = np.empty(2 * len(counts), np.int32)
     parts: list[Trees] = []
@@ -104,7 +106,7 @@ def _grow(bits: Bits, labels: Labels, random_set: RandomSet, settings: ForestSet
             class_words,
             remaining,
             settings.max_depth,
-            min(settings.min_rows, max(len(random_set.rows) // 4, 2)),  # Else a small set would never split.
+            min_rows,
             float(settings.min_improvement),
             fewest,
             most,

@@ -4,11 +4,15 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from brs.arrays import Floats, Index
-from brs.models.additive import Design
+from brs.models.additive import Design, Floats32
 from brs.models.ensemble import Member
 from brs.models.scorer import softmax_in_place
 from brs.sample import Labels
 from brs.threads import slices
+
+# BLAS multiplies matrices of up to about this many products in place. Larger ones it first copies,
+# which for so few classes takes longer than the multiplication.
+TILE_PRODUCTS = 150_000
 
 
 class LogitLearner:
@@ -27,16 +31,28 @@ class LogitLearner:
         from scipy.optimize import minimize  # Slow to import, and not needed for scoring.
 
         columns, rows = self.design.columns(features), np.flatnonzero(weights)
-        x = np.ones((len(columns) + 1, len(rows)), np.float32)  # The last row carries the intercept.
-        for out, column in zip(x, columns, strict=False):
-            self.design.values[column].take(rows, out=out, mode="clip")
-        n_classes, y, n = self.labels.n_classes, self.labels.y[rows], weights.sum()
-        share = (weights[rows] / n).astype(np.float32)
+        n_classes, n = self.labels.n_classes, weights.sum()
+        tile = min(max(TILE_PRODUCTS // (n_classes * (len(columns) + 1)) // 64, 1) * 64, len(rows))
+        share = np.pad(weights[rows] / n, (0, -len(rows) % tile)).astype(np.float32)
+        rows = np.pad(rows, (0, -len(rows) % tile))  # The last tile is filled with rows of no weight.
+        y = self.labels.y[rows]
+        x = np.ones(
+            (len(rows) // tile, len(columns) + 1, tile), np.float32
+        )  # The last input is the intercept's.
+        for i, column in enumerate(columns):
+            x[:, i] = self.design.values[column].take(rows).reshape(-1, tile)
+
+        def tiled(by_class: Floats32) -> Floats32:
+            return by_class.reshape(len(by_class), -1, tile).transpose(1, 0, 2)
+
+        def times_inputs(by_class: Floats32) -> Floats:
+            return (tiled(by_class) @ x.mT).sum(axis=0, dtype=np.float64)
+
         # Two classes have one free row of coefficients; the first class's logit stays 0.
         free = slice(int(n_classes == 2), n_classes)
         truth = np.zeros((n_classes, len(rows)), np.float32)
         truth[y, np.arange(len(rows))] = share
-        observed = (truth[free] @ x.T).astype(np.float64)
+        observed = times_inputs(truth[free])
         prior = np.maximum(truth.sum(axis=1, dtype=np.float64), 0.5 / n)
         penalty = np.append(np.full(len(columns), self.l2 / n), 0.0)
         curvature = (prior * (1 - prior))[free, None] + 1e-6
@@ -51,10 +67,10 @@ class LogitLearner:
         def loss(point: Floats) -> tuple[float, Floats]:
             w = coefficients(point)
             p = np.zeros_like(truth)
-            np.matmul(w.astype(np.float32), x, out=p[free])
+            np.matmul(w.astype(np.float32), x, out=tiled(p[free]))
             value = (softmax_in_place(p) * share).sum(dtype=np.float64) - (w * observed).sum()
             p[free] *= share
-            gradient = p[free] @ x.T - observed + penalty * w
+            gradient = times_inputs(p[free]) - observed + penalty * w
             return value + (penalty * w * w).sum() / 2, (scale * gradient @ whitener.T).ravel()
 
         options = {"ftol": self.tol, "gtol": self.tol, "maxiter": 200}
