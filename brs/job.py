@@ -3,20 +3,69 @@
 import glob
 import tomllib
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from brs.errors import InputError
+from brs.schedules import checked_cron, checked_zone
 from brs.settings import Preset, Section, explain, merge
+from brs.sources.locations import is_url, refuse_password
 
-Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Kind = TypeVar("Kind", bound=Section)
 
 
-class Job(Section):
-    data: Names = Field(min_length=1)
-    """The table: files, folders of parts, or globs."""
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Location = Annotated[str, AfterValidator(refuse_password)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Locations = Annotated[list[Location], BeforeValidator(_listed)]
+Cron = Annotated[str, AfterValidator(checked_cron)]
+
+
+class Reading(Section):
+    """Where a table is, and how to read it."""
+
+    data: Locations = Field(min_length=1)
+    """The table: files, folders of parts, globs, URLs of object storage, or the URL of a database."""
+    query: str | None = None
+    """The SELECT that gives the table, where `data` is a database."""
+    latest: int | None = Field(default=None, ge=1)
+    """Read only this many of the parts, the last by name."""
+    sheet: str | None = None
+    """A workbook's sheet, where it has several."""
+    encoding: str | None = None
+    """The text encoding, where it is not detected."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the file does not show it."""
+    date_order: Literal["day-first", "month-first"] | None = None
+    """How to read 01/02/2026, where a column does not show it."""
+    as_of: date | None = None
+    """The day that the table describes, from which the ages of its dates are counted."""
+
+
+class Batch(Reading):
+    """A table to score with a job's champion, and where the scores go."""
+
+    out: Location
+    """A file, a URL of object storage, or with `table` the URL of a database."""
+    table: str | None = None
+    """The database table whose rows the scores replace."""
+    id: str | None = None
+    """The column to copy to the scores. By default the one named in training."""
+    reasons: int = Field(default=0, ge=0)
+    """How many of each row's strongest drivers to add."""
+    top: int | None = Field(default=None, ge=1)
+    """Mark this many of the best rows to contact."""
+    schedule: Cron | None = None
+    """When to score, as a cron line."""
+
+
+class Job(Reading):
     target: Names = Field(default=[])
     """The columns to predict. Each gets its own model."""
     labels: Names = Field(default=[])
@@ -25,14 +74,22 @@ class Job(Section):
     """The class to score. By default the champion's, or else the rarer one."""
     id: str | None = None
     """The column that names a row. It is copied to the scores."""
+    time: str | None = None
+    """The column that dates a row. Later rows are validated by earlier ones."""
     group: str | None = None
     """Rows that share this column's value stay in one fold."""
+    weight: str | None = None
+    """The column that says how many of the population a row stands for."""
     drop: Names = Field(default=[])
     """Columns to ignore."""
     keep: Names = Field(default=[])
     """Columns to use even if they are nearly empty or look like a leak."""
     categorical: Names = Field(default=[])
     """Columns whose numbers are codes."""
+    value: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """What one response is worth, before the cost of the contact."""
+    cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """What one contact costs."""
     models: Names = Field(default=[])
     """The models to fit. By default the five members and their committee."""
     preset: Preset = "default"
@@ -42,22 +99,36 @@ class Job(Section):
     """The name of the MLflow experiment and registered model."""
     seed: int = Field(default=0, ge=0)
     out: str | None = None
-    """A folder to save the model in, besides the registry."""
+    """A folder to save the model in, besides the registry. In retraining, only a promoted model is saved."""
     threads: int | None = Field(default=None, ge=1)
     """By default, every core."""
-    encoding: str | None = None
-    """The text encoding, where it is not detected."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark, where the file does not show it."""
+    cluster: Annotated[int, Field(ge=1)] | Location | None = None
+    """The address of a Dask scheduler, or a number of workers to start on this machine."""
+    schedule: Cron | None = None
+    """When to retrain, as a cron line."""
+    timezone: Annotated[str, AfterValidator(checked_zone)] = "UTC"
+    """The time zone of the schedules, such as Europe/Paris."""
+    score: Batch | None = None
+    """Batch scoring with the champion."""
+
+    @model_validator(mode="after")
+    def _has_both_stakes(self) -> Self:
+        if (self.value is None) != (self.cost is None):
+            raise ValueError("Give both the value of a response and the cost of a contact, or neither.")
+        return self
 
 
 def make_job(flags: Mapping[str, Any], file: Path | None = None) -> Job:
     """A job from a TOML file, flags, or both. Flags win, and every path comes out absolute."""
+    settings = anchored({"name": file.stem} | _read(file), file.parent) if file else {}
+    return checked(Job, merge(settings, anchored(flags, Path())))
+
+
+def checked(kind: type[Kind], settings: Mapping[str, Any]) -> Kind:
     try:
-        settings = _anchored({"name": file.stem} | _read(file), file.parent) if file else {}
-        return Job.model_validate(merge(settings, _anchored(flags, Path())))
+        return kind.model_validate(settings)
     except ValidationError as error:
-        raise explain(error, Job) from None
+        raise explain(error, kind) from None
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -67,16 +138,21 @@ def _read(file: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the job file {file}: {error}") from None
 
 
-def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    def anchor(value: Any, patterns: bool) -> Any:
+def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings with their relative paths taken from `folder`."""
+
+    def anchor(key: str, value: Any) -> Any:
+        if key == "score" and isinstance(value, Mapping):
+            return anchored(value, folder)
+        if key not in ("data", "labels", "out"):
+            return value
         if isinstance(value, list):
-            return [anchor(item, patterns) for item in value]
-        if not isinstance(value, str):
+            return [anchor(key, item) for item in value]
+        if not isinstance(value, str) or is_url(value):
             return value
         path, base = Path(value).expanduser(), folder.absolute()
-        if patterns and not (base / path).exists():
+        if key == "data" and not (base / path).exists():
             base = Path(glob.escape(str(base)))  # Brackets in the folder's own name are no pattern.
         return str(base / path)
 
-    paths = ("data", "labels", "out")
-    return {key: anchor(value, key == "data") if key in paths else value for key, value in settings.items()}
+    return {key: anchor(key, value) for key, value in settings.items()}

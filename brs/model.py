@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from brs.arrays import Floats, Index
 from brs.binning.table import Codes, take
-from brs.binning.variables import Variable
+from brs.binning.variables import Variable, columns_of
 from brs.models.scorer import Scorer, probabilities_of
 from brs.models.stack import Stack
 from brs.selection.pairs import with_pairs
@@ -38,6 +38,14 @@ class Bag:
 
 
 @dataclass(frozen=True)
+class Baseline:
+    """What training's rows were like, as counts that `brs.evaluation.drift` compares new tables with."""
+
+    bins: Floats
+    scores: Floats
+
+
+@dataclass(frozen=True)
 class Model:
     target: str
     kind: str  # "committee", or the single model that was validated as better.
@@ -46,14 +54,18 @@ class Model:
     missing_shares: Floats  # Per variable, in training.
     bags: tuple[Bag, ...]
     stack: Stack  # Weighs the bags, and calibrates.
-    decile_edges: Floats  # Of the out-of-fold scores, rising.
+    decile_edges: Floats  # Of the out-of-fold scores, rising. Empty for more than two classes.
     id_column: str | None
     validated_auc: float
     n_positional: int | None = None  # The width of the array that it was fitted on, if columns had no names.
+    baseline: Baseline | None = None  # Models of format 1 have none.
+    contact_above: float | None = None  # The most profitable cut-off, if the job gave a value and a cost.
+    compact: "Model | None" = None  # A stand-in for SQL, where this model is too large for a statement.
 
     @property
     def columns(self) -> list[str]:
-        return [variable.name for variable in self.variables]
+        """The table's columns that scoring reads, best-rated first."""
+        return columns_of(self.variables)
 
     def probabilities(self, codes: Codes) -> Floats:
         """Shape (rows, classes), from codes of `variables`."""

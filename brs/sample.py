@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brs.arrays import Index
+from brs.arrays import Floats, Index
 from brs.binning.table import CodedTable
 
 
@@ -14,12 +14,23 @@ class Labels:
     y: NDArray[np.int32]  # Class numbers, from 0.
     n_classes: int
     groups: Index | None = None  # Rows of one group never straddle a split.
+    weights: Floats | None = None  # How many of the population each row stands for.
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Index) -> "Labels":
-        return Labels(self.y[rows], self.n_classes, None if self.groups is None else self.groups[rows])
+    def take(self, rows: Index | slice) -> "Labels":
+        groups = None if self.groups is None else self.groups[rows]
+        return Labels(
+            self.y[rows], self.n_classes, groups, None if self.weights is None else self.weights[rows]
+        )
+
+    def weights_within_classes(self) -> Floats:
+        """Weights with a mean of 1 in each class. Members learn with these; calibration sets the rates."""
+        if self.weights is None:
+            return np.ones(len(self))
+        totals = np.bincount(self.y, self.weights, self.n_classes)
+        return self.weights * (self.counts() / np.maximum(totals, 1e-300))[self.y]
 
     def counts(self) -> Index:
         return np.bincount(self.y, minlength=self.n_classes)

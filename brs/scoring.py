@@ -7,12 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from brs.arrays import Floats, Index
-from brs.binning.table import encode_cells
+from brs.binning.calendar import Calendar
+from brs.binning.coder import Coder
+from brs.binning.table import Codes
 from brs.binning.variables import MISSING, Categorical
 from brs.errors import InputError, listing
+from brs.evaluation.drift import Drift, bin_counts, measure_drift, score_counts
 from brs.evaluation.metrics import Metrics, measure
 from brs.model import Model
-from brs.tables.cells import as_text, read_cells
+from brs.tables.cells import as_text
 from brs.tables.labels import UNLABELLED, is_blank
 from brs.tables.source import Block, Source, match_columns, require_columns
 from brs.threads import stream_map
@@ -22,7 +25,9 @@ from brs.threads import stream_map
 class Scored:
     probabilities: Floats
     extras: Sequence[pa.Array]  # The other columns that were asked for, as stored.
+    codes: Codes
     blank: np.ndarray  # Rows with nothing in any column that the model reads.
+    bins: Floats  # See `bin_counts`.
     missing: Index  # Per variable.
     rare: Index
 
@@ -30,19 +35,23 @@ class Scored:
 class Scoring:
     """One pass over one table. Once the pass is over, `notices` says what was odd about the table."""
 
-    def __init__(self, model: Model, source: Source) -> None:
+    def __init__(self, model: Model, source: Source, calendar: Calendar | None = None) -> None:
         self.model, self.source = model, source
         self.n_rows = self._n_blank = 0
-        self._columns = require_columns(model.columns, source, "the model needs it")
+        self._coder = Coder(model.variables, source, calendar)
+        self._bins = bin_counts(model, np.empty((len(model.variables), 0), np.uint16))
+        self._scores = score_counts(model, np.empty((0, len(model.classes.labels))))
         self._missing = np.zeros(len(model.variables), np.int64)
         self._rare = np.zeros(len(model.variables), np.int64)
 
     def blocks(self, extras: Sequence[str] = ()) -> Iterator[Scored]:
-        for scored in stream_map(self._score, self.source.blocks([*self._columns, *extras])):
+        for scored in stream_map(self._score, self.source.blocks([*self._coder.columns, *extras])):
             self.n_rows += len(scored.probabilities)
             self._n_blank += int(scored.blank.sum())
             self._missing += scored.missing
             self._rare += scored.rare
+            self._bins += scored.bins
+            self._scores += score_counts(self.model, scored.probabilities)
             yield scored
 
     def probabilities(self) -> Floats:
@@ -77,13 +86,24 @@ class Scoring:
         if not self.n_rows:
             raise InputError(f"{self.source.name} has no rows.")
 
+    def missing_shares(self) -> Floats:
+        """Per variable of the model."""
+        return self._missing / max(self.n_rows, 1)
+
+    def drift(self) -> Drift | None:
+        return measure_drift(self.model, self._bins, self._scores, self.n_rows)
+
     def notices(self) -> list[str]:
-        model, notices = self.model, []
+        model, notices, drift = self.model, self._coder.notices(), self.drift()
+        names = np.array([variable.name for variable in model.variables], object)
         # Reported only where training makes so many blanks in a row all but impossible.
         gone = (self._missing >= self.n_rows) & (model.missing_shares**self.n_rows < 1e-6)
         if gone.any() and self.n_rows > 1:
-            names = listing(np.array(model.columns, object)[gone])
-            notices.append(f"The model uses {names}: filled in training, but empty in {self.source.name}.")
+            notices.append(
+                f"The model uses {listing(names[gone])}: filled in training, but empty in {self.source.name}."
+            )
+        if drift and drift.notice:
+            notices.append(drift.notice)
         if self._n_blank:
             notices.append(
                 f"{self._n_blank:,} rows have no value in any column that the model uses, and are scored as "
@@ -91,7 +111,7 @@ class Scoring:
             )
         if self._rare.any():
             worst = np.argsort(-self._rare, kind="stable")[: min(np.count_nonzero(self._rare), 3)]
-            counts = ", ".join(f"{self._rare[v]:,} in {model.columns[v]!r}" for v in worst)
+            counts = ", ".join(f"{self._rare[v]:,} in {names[v]!r}" for v in worst)
             notices.append(
                 f"{self._rare.sum():,} values are levels that training saw rarely or never ({counts}). "
                 "They are scored as a rare level."
@@ -100,16 +120,21 @@ class Scoring:
 
     def _score(self, block: Block) -> Scored:
         variables = self.model.variables
-        cells = read_cells(block.columns[: len(variables)], self._columns, block.decimal)
-        codes = encode_cells(variables, cells, block)
+        codes = self._coder.codes(block)
         missing = codes == MISSING
         rare = [
             np.count_nonzero(own == v.rare) if isinstance(v, Categorical) else 0
             for v, own in zip(variables, codes, strict=True)
         ]
-        extras = block.columns[len(variables) :]
+        extras = block.columns[len(self._coder.columns) :]
         return Scored(
-            self.model.probabilities(codes), extras, missing.all(axis=0), missing.sum(axis=1), np.array(rare)
+            self.model.probabilities(codes),
+            extras,
+            codes,
+            missing.all(axis=0),
+            bin_counts(self.model, codes),
+            missing.sum(axis=1),
+            np.array(rare),
         )
 
     def _score_columns(self, probabilities: Floats) -> dict[str, pa.Array]:
@@ -131,16 +156,21 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model, source: Source, target: str | None = None, labels: pa.Array | None = None
+    model: Model,
+    source: Source,
+    target: str | None = None,
+    labels: pa.Array | None = None,
+    calendar: Calendar | None = None,
 ) -> Evaluation:
     """Measure a model on a labelled table. The labels are its `target` column, unless given beside it."""
-    scoring = Scoring(model, source)
+    scoring = Scoring(model, source, calendar)
     name = target or model.target
-    blocks = list(scoring.blocks(require_columns([name], source, "the target") if labels is None else []))
+    wanted = require_columns([name], source, "the target") if labels is None else []
+    blocks = [(scored.probabilities, scored.extras) for scored in scoring.blocks(wanted)]
     if not blocks:
         raise InputError(f"{source.name} has no rows.")
     if labels is None:
-        labels = pa.concat_arrays([as_text(scored.extras[0], name) for scored in blocks])
+        labels = pa.concat_arrays([as_text(extras[0], name) for _, extras in blocks])
     if len(labels) != scoring.n_rows:
         raise InputError(f"{source.name} has {scoring.n_rows:,} rows, but there are {len(labels):,} labels.")
     y = model.classes.encode(labels, name)
@@ -149,7 +179,7 @@ def evaluate(
         raise InputError(
             f"{name!r} has fewer than two classes in {source.name}, so no ranking can be judged."
         )
-    probabilities = np.concatenate([scored.probabilities for scored in blocks])
+    probabilities = np.concatenate([own for own, _ in blocks])
     blanks = [] if known.all() else [f"{np.count_nonzero(~known):,} rows have no label and are left out."]
     metrics = measure(y[known], probabilities[known], model.classes.positive)
     return Evaluation(int(known.sum()), metrics, blanks + scoring.notices())

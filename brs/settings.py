@@ -4,7 +4,7 @@ This module imports nothing heavy: the command line reads it before it knows wha
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
@@ -240,7 +240,8 @@ def explain(error: ValidationError, model: Any) -> InputError:
     name = ".".join([*path, last])
     if fault["type"] == "extra_forbidden":
         for step in path:
-            model = model.model_fields[step].annotation
+            kind = model.model_fields[step].annotation
+            model = next(iter(get_args(kind)), kind)  # A section may be optional.
         return InputError(f"There is no setting {name!r}. {suggestion(last, model.model_fields)}")
     if fault["type"] == "missing":
         return InputError(f"The setting {name!r} is required.")

@@ -20,6 +20,10 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Spread = Callable[
+    [Callable[[Any], Any], Iterable[Any]], Iterator[Any]
+]  # `stream_map`, or a cluster's like it.
+
 _size: ContextVar[int] = ContextVar("brs_threads", default=1)
 _in_worker: ContextVar[bool] = ContextVar("brs_in_worker", default=False)
 

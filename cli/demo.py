@@ -27,7 +27,7 @@ def demo() -> None:
     )
     train.run({"data": str(history)} | settings)
     say("\n$ " + shlex.join(["brs", "score", str(model), str(fresh), "--out", str(scores)]), "bold")
-    score(str(model), str(fresh), out=scores)
+    score(str(model), str(fresh), out=str(scores))
     say("\nNext:", "bold")
     say(f"  head {shlex.quote(str(scores))}")
     say("  brs ui")

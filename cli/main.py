@@ -8,7 +8,7 @@ from collections.abc import Callable
 from cyclopts import App, CycloptsError, Parameter
 
 import brs
-from brs.cli import demo, models, scoring, train, ui
+from brs.cli import demo, export, models, operate, scoring, train, ui
 from brs.cli.console import err, say
 from brs.errors import InputError
 
@@ -25,7 +25,11 @@ COMMANDS: list[Callable[..., None]] = [
     train.train,
     scoring.score,
     scoring.evaluate,
+    export.export,
     ui.ui,
+    operate.up,
+    operate.trigger,
+    operate.status,
     models.promote,
 ]
 for order, command in enumerate(COMMANDS):

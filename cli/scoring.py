@@ -1,21 +1,21 @@
 """`brs score` and `brs evaluate`. Neither starts Prefect."""
 
 from pathlib import Path
-from typing import Literal
 
 from brs.cli.console import err, print_json, print_table, say, warn
 from brs.cli.models import find_model
+from brs.cli.options import ReadingFlags, given
 
 
 def score(
     model: str,
     /,
     *data: str,
-    out: Path,
+    out: str,
+    table: str | None = None,
     id: str | None = None,
     threads: int | None = None,
-    encoding: str | None = None,
-    decimal: Literal[".", ","] | None = None,
+    reading: ReadingFlags | None = None,
 ) -> None:
     """Score a table, keeping the order of its rows.
 
@@ -27,25 +27,21 @@ def score(
         A CSV, TSV or Parquet file, or a folder or glob of parts.
     out
         The file to write: .csv or .tsv (plain or .gz), or .parquet. It appears only once it is whole.
+    table
+        Where OUT is the URL of a database: the table whose rows the scores replace.
     id
         The column to copy to the scores. By default the one named in training.
     threads
         By default, every core.
-    encoding
-        The text encoding, where it is not detected.
-    decimal
-        The decimal mark, where the file does not show it.
     """
-    from brs.scoring import Scoring
-    from brs.tables.parts import FileTable
-    from brs.tables.writer import check_destination, write_table
+    from brs.batch import score_batch
+    from brs.job import Batch, checked
     from brs.threads import budget
 
-    table = FileTable(data, encoding, decimal)
-    check_destination(out, inputs=table.paths)
-    scoring = Scoring(find_model(model), table)
+    flags = {"data": list(data), "out": out, "table": table, "id": id, "reading": reading}
+    batch = checked(Batch, given(flags))
     with budget(threads):
-        write_table(scoring.batches(id), out)
+        scoring = score_batch(find_model(model), batch)
     warn(scoring.notices())
     positive = scoring.model.classes.positive_label
     meaning = (
@@ -63,8 +59,7 @@ def evaluate(
     target: str | None = None,
     labels: Path | None = None,
     threads: int | None = None,
-    encoding: str | None = None,
-    decimal: Literal[".", ","] | None = None,
+    reading: ReadingFlags | None = None,
     json: bool = False,
 ) -> None:
     """Measure a model on a labelled table that it was not trained on.
@@ -81,21 +76,20 @@ def evaluate(
         A file with one label per row, in place of that column.
     threads
         By default, every core.
-    encoding
-        The text encoding, where it is not detected.
-    decimal
-        The decimal mark, where the file does not show it.
     json
         Print the measures as one JSON object.
     """
     from brs import scoring
+    from brs.binning.calendar import Calendar
+    from brs.job import Reading, checked
+    from brs.sources.opening import open_table
     from brs.tables.labels import read_labels_file
-    from brs.tables.parts import FileTable
     from brs.threads import budget
 
-    table, found = FileTable(data, encoding, decimal), find_model(model)
-    with budget(threads):
-        result = scoring.evaluate(found, table, target, read_labels_file(labels) if labels else None)
+    where = checked(Reading, given({"data": list(data), "reading": reading}))
+    with open_table(where) as table, budget(threads):
+        found, beside = find_model(model), read_labels_file(labels) if labels else None
+        result = scoring.evaluate(found, table, target, beside, Calendar(where.date_order, where.as_of))
     warn(result.notices)
     measures = result.metrics.as_dict()
     if json:

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from rich.console import Console
 
 from brs.cli.console import err, out, print_json, print_table, progress, say, short, warn
+from brs.cli.options import ReadingFlags, given
 from brs.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -23,18 +24,21 @@ def train(
     labels: Names = None,
     positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     id: str | None = None,
+    time: str | None = None,
     group: str | None = None,
+    weight: str | None = None,
     drop: Names = None,
     keep: Names = None,
     categorical: Names = None,
+    value: float | None = None,
+    cost: float | None = None,
     models: Names = None,
     preset: Literal["fast", "default", "paper"] | None = None,
     name: str | None = None,
     seed: int | None = None,
     out: str | None = None,
     threads: int | None = None,
-    encoding: str | None = None,
-    decimal: Literal[".", ","] | None = None,
+    reading: ReadingFlags | None = None,
     json: bool = False,
 ) -> None:
     """Train, validate and register a model for each target.
@@ -51,14 +55,22 @@ def train(
         The class to score. By default the champion's, or else the rarer one.
     id
         The column that names a row. It is copied to the scores.
+    time
+        The column that dates a row. Later rows are validated by earlier ones.
     group
         Rows that share this column's value stay in one fold.
+    weight
+        The column that says how many of the population a row stands for, where rows were sampled.
     drop
         Columns to ignore.
     keep
         Columns to use even if they are nearly empty or look like a leak.
     categorical
         Columns whose numbers are codes.
+    value
+        What one response is worth. With --cost, the scores say whom it pays to contact.
+    cost
+        What one contact costs.
     models
         The models to fit, as A,B. By default rlr, logitboost, binary_rf, rmnl, rnb and committee.
         There are also linear_svm, rf, mnl, nb, svm and smoother.
@@ -72,16 +84,10 @@ def train(
         A folder to save the model in, besides the registry.
     threads
         By default, every core.
-    encoding
-        The text encoding, where it is not detected.
-    decimal
-        The decimal mark, where the file does not show it.
     json
         Print the results as one JSON list.
     """
-    flags = {
-        key: value for key, value in locals().items() if value is not None and key not in ("data", "json")
-    }
+    flags = given({key: own for key, own in locals().items() if key not in ("data", "json")})
     if not data:
         raise InputError("Name the table or job file to train on: brs train TABLE.csv --target COLUMN")
     files = list(data)
@@ -149,7 +155,7 @@ def _record(result: "Published") -> dict[str, Any]:
         "auc": summary.auc,
         "models": {row.name: row.metrics.auc for row in summary.models},
         "significance": summary.significance,
-        "selected": list(summary.selected),
+        "selected": summary.columns,
         "set_aside": summary.set_aside,
         "notices": summary.notices,
         "out": result.folder and str(result.folder),

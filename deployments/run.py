@@ -14,9 +14,11 @@ RECORDING_SECONDS = 10
 
 
 def run_training(job: Job) -> list["Published"]:
+    from brs.sources.opening import open_table
     from brs.training.plan import plan_job
 
-    plan = plan_job(job)  # Bad settings are refused here, before any server starts.
+    with open_table(job) as table:
+        plan = plan_job(job, table)  # Bad settings are refused here, before any server starts.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # The UI still gets the logs.
     with prefect_api() as wait_until_ready:
         from brs.flows.train import train

@@ -4,6 +4,7 @@ from prefect import flow
 
 from brs import threads
 from brs.job import Job
+from brs.sources.opening import open_table
 from brs.tasks import training
 from brs.tasks.publishing import Published, publish
 from brs.tasks.tracking import parent_runs
@@ -13,9 +14,12 @@ from brs.training.plan import plan_job
 @flow(name="train", persist_result=False)
 def train(job: Job) -> list[Published]:
     """Ingest, binarize, select variables by random sets, fit the final models, evaluate and register."""
-    plan = plan_job(job)
     published = []
-    with threads.budget(job.threads), parent_runs(plan) as runs:
+    with (
+        threads.budget(job.threads),
+        open_table(job) as table,
+        parent_runs(plan := plan_job(job, table)) as runs,
+    ):
         read = training.ingest(runs, plan)
         binned = training.binarize(runs, plan, read)
         for run, target in zip(runs, read.ingested.targets, strict=True):

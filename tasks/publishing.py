@@ -43,7 +43,7 @@ def publish(run: Tracked, plan: Plan, outcome: Outcome, digest: str, notices: Se
             scratch.write_text(text, encoding="utf-8")
         log_models(run, plan, outcome, digest)
         with tempfile.TemporaryDirectory() as folder:
-            write_artifacts(outcome, text, Path(folder))
+            write_artifacts(outcome, summary, Path(folder))
             save_pyfunc(outcome.model, Path(folder, "model"))
             run.client.log_artifacts(run.run_id, folder)
         create_markdown_artifact(text, description=f"MLflow run {run.run_id}")

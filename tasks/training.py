@@ -35,12 +35,25 @@ def ingest(runs: Sequence[Tracked], plan: Plan) -> Read:
 
 
 def binarize(runs: Sequence[Tracked], plan: Plan, read: Read) -> Binned:
-    return run_step(runs, "binarize", "Binarize", lambda: problem.binarize(read.ingested, plan.settings))
+    return run_step(
+        runs,
+        "binarize",
+        "Binarize",
+        lambda: problem.binarize(read.ingested, plan.settings, plan.calendar, guard=True),
+    )
 
 
 def prepare(run: Tracked, plan: Plan, read: Read, binned: Binned, target: Target) -> problem.Problem:
     def work() -> problem.Problem:
-        return problem.pose(read.ingested, binned, target, plan.settings, plan.job.seed, guard=True)
+        return problem.pose(
+            read.ingested,
+            binned,
+            target,
+            plan.settings,
+            plan.job.seed,
+            guard=True,
+            date_order=plan.job.date_order,
+        )
 
     return run_step([run], "prepare", "Check for leaks and draw folds", work)
 
@@ -61,5 +74,8 @@ def evaluate(
     fitted: list[fitting.Fitted],
 ) -> outcome.Outcome:
     return run_step(
-        [run], "evaluate", "Evaluate", lambda: outcome.conclude(posed, selections, fitted, plan.models)
+        [run],
+        "evaluate",
+        "Evaluate",
+        lambda: outcome.conclude(posed, selections, fitted, plan.models, plan.stakes),
     )

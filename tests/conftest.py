@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -13,6 +14,22 @@ def public_data():
     if not (folder / "tasks.json").exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no benchmark tables in {folder}")
     return folder
+
+
+@pytest.fixture
+def postgres():
+    """The SQLAlchemy URL, with password, of an empty database on the server that `.ci/postgres` starts."""
+    if not os.environ.get("BRS_TEST_POSTGRES"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no server: run under .ci/postgres")
+    import sqlalchemy
+
+    server, name = sqlalchemy.make_url(os.environ["BRS_TEST_POSTGRES"]), f"test_{uuid4().hex}"
+    engine = sqlalchemy.create_engine(server, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield server.set(database=name)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
 
 
 @pytest.fixture(scope="session")

@@ -180,3 +180,23 @@ def _processes():
     fields = ["-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "stat="]
     rows = map(str.split, subprocess.check_output(["ps", "-A", *fields], text=True).splitlines())
     return [tuple(map(int, numbers)) for *numbers, state in rows if not state.startswith("Z")]
+
+
+def outcome_of(frame, target="churn", *, preset="fast", method=None, models=None, stakes=None, **roles):
+    """The flow's steps on a DataFrame, with no servers. `roles` may name an id, group, time or weight."""
+    from brs import threads
+    from brs.binning.calendar import Calendar
+    from brs.models.catalog import COMMITTEE, check_models
+    from brs.settings import make_settings
+    from brs.tables.frames import FrameTable
+    from brs.training import fitting, ingest, outcome, problem
+
+    settings, models = make_settings(preset, method), check_models(models)
+    features = tuple(frame.columns.drop([target, *roles.values()]))
+    with threads.budget(None):
+        read = ingest.ingest(FrameTable(frame), ingest.Roles(features, (target,), **roles), {})
+        binned = problem.binarize(read, settings, Calendar(time=roles.get("time")), guard=True)
+        posed = problem.pose(read, binned, read.targets[0], settings, 0, guard=True)
+        selections = fitting.select_variables(posed)
+        fitted = [fitting.fit_folds(posed, selections, name) for name in models if name != COMMITTEE]
+        return outcome.conclude(posed, selections, fitted, models, stakes)

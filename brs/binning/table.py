@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brs.arrays import Index
+from brs.binning.calendar import Calendar
 from brs.binning.learn import Learnt, learn_variable
 from brs.binning.variables import UNREADABLE, Variable
 from brs.errors import InputError
@@ -16,7 +17,7 @@ from brs.settings import BinningSettings
 from brs.tables.cells import Cells, as_text
 from brs.tables.source import CELLS_PER_BLOCK, Block
 from brs.tables.spool import Spool
-from brs.threads import slices, stream_map
+from brs.threads import Spread, slices, stream_map
 
 Codes = NDArray[np.uint16]  # Shape (variables, rows).
 
@@ -44,7 +45,6 @@ class CodedTable:
 class Binned:
     table: CodedTable
     set_aside: dict[str, str] = field(default_factory=dict)  # Column name to reason.
-    identifiers: tuple[str, ...] = ()  # Variables that look like row numbers.
     notices: tuple[str, ...] = ()
 
 
@@ -64,14 +64,21 @@ def bin_table(
     settings: BinningSettings,
     categorical: Collection[str] = (),
     keep: Collection[str] = (),
+    *,
+    calendar: Calendar | None = None,
+    drop_row_numbers: bool = False,
+    spread: Spread = stream_map,
 ) -> Binned:
-    """Learn and code every column, a few at a time. Columns in `keep` stay even if nearly empty."""
+    """Learn and code every column, a few at a time. Columns in `keep` stay even if nearly empty.
+
+    `spread` may run its function on another machine, so that function never touches the spool.
+    """
     min_filled = max(math.ceil(settings.min_filled_share * spool.n_rows), 1)
     if len(names) <= WIDE and settings.enough_filled_rows:
         min_filled = min(min_filled, settings.enough_filled_rows)
 
-    def learn(columns: slice) -> list[Learnt | str]:
-        cells = spool.read(columns)
+    def learn(unit: tuple[Sequence[str], Cells]) -> list[Learnt | str]:
+        own, cells = unit
         return [
             learn_variable(
                 name,
@@ -80,26 +87,28 @@ def bin_table(
                 categorical=name in categorical,
                 min_filled=1 if name in keep else min_filled,
             )
-            for i, name in enumerate(names[columns])
+            for i, name in enumerate(own)
         ]
 
     # Pages that are never written take no memory, so room for every column costs only what is used.
     codes = np.empty((len(names), spool.n_rows), np.uint16)
     usable: list[Variable] = []
-    whole, identifiers, notices, set_aside = [], [], [], {}
+    whole, notices, set_aside = [], [], {}
     groups = slices(len(names), max(min(CELLS_PER_BLOCK // spool.n_rows, -(-len(names) // 4)), 1))
-    outcomes = (outcome for group in stream_map(learn, groups) for outcome in group)
+    units = ((names[columns], spool.read(columns)) for columns in groups)
+    outcomes = (outcome for group in spread(learn, units) for outcome in group)
     for name, outcome in zip(names, outcomes, strict=True):
+        if drop_row_numbers and not isinstance(outcome, str) and outcome.identifier and name not in keep:
+            outcome = "a row number or an id"
         if isinstance(outcome, str):
             set_aside[name] = outcome
             continue
         codes[len(usable)] = outcome.codes
         usable.append(outcome.variable)
         whole.append(outcome.whole)
-        identifiers += [name] if outcome.identifier else []
         notices += [outcome.notice] if outcome.notice else []
     table = CodedTable(tuple(usable), codes[: len(usable)], np.array(whole, np.bool_))
-    return Binned(table, set_aside, tuple(identifiers), tuple(notices))
+    return Binned(table, set_aside, tuple(notices))
 
 
 def no_usable_column(set_aside: dict[str, str]) -> InputError:

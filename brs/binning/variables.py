@@ -4,6 +4,7 @@ A *code* is fine: up to about 255 for a number, and one per frequent level of a 
 of consecutive codes, and is one column of the binary matrix. Code 0, alone in bin 0, means missing.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,6 +52,11 @@ class Numeric:
     words: tuple[str, ...]  # Text that recurs among the numbers, such as "10+" or "refused".
     strays: tuple[str, ...]  # Text too rare for a code of its own, read as missing.
     bin_starts: NDArray[np.int64]  # Each bin's first code.
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The table's columns that the variable is made from, its main one first."""
+        return (self.name,)
 
     @property
     def n_ranges(self) -> int:
@@ -102,6 +108,10 @@ class Categorical:
     bin_starts: NDArray[np.int64]
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
     def rare(self) -> int:
         return len(self.levels) + 1
 
@@ -142,6 +152,15 @@ class Categorical:
 
 
 Variable = Numeric | Categorical
+
+
+def columns_of(variables: Iterable[Variable]) -> list[str]:
+    return list(dict.fromkeys(column for variable in variables for column in variable.columns))
+
+
+def moves_with_the_clock(variable: Variable) -> bool:
+    """Whether the same row gets another code on a later day."""
+    return False
 
 
 def digits_as_numbers(words: pa.Array) -> NDArray[np.float64]:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,14 +16,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from brs import threads
 from brs.arrays import Floats
+from brs.binning.calendar import Calendar
 from brs.errors import InputError
 from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector
+from brs.job import Reading, checked
 from brs.model import Model
 from brs.models.catalog import COMMITTEE, check_models
 from brs.scoring import Scoring
 from brs.settings import make_settings
 from brs.store.folder import load_model, save_model
 from brs.tables.cells import as_text
+from brs.tables.dates import DateOrder
 from brs.tables.frames import to_arrow
 from brs.tables.labels import Label, label_keys
 from brs.tables.source import require_columns
@@ -31,6 +35,8 @@ from brs.training.ingest import Roles, ingest
 from brs.training.outcome import conclude
 from brs.training.plan import with_own_names
 from brs.training.problem import binarize, pose
+
+GROUPS, WEIGHTS = "fit's groups", "fit's weights"  # Names that no column of a table has.
 
 
 class PropensityClassifier(RawInput, Classifier):
@@ -46,6 +52,9 @@ class PropensityClassifier(RawInput, Classifier):
     method : settings that override the preset's, such as `{"folds": 10, "selection": {"phi": 0.1}}`.
     positive : the class that is ranked in validation and by `brs score`; by default the rarer of two.
     categorical : columns whose numbers are codes.
+    time : the column of X that dates a row. Later rows are then validated by earlier ones.
+    date_order : "day-first" or "month-first", where a column of dates does not show it.
+    as_of : the day that X describes, from which the ages of its dates are counted.
     guard_leaks : set aside row numbers and columns that give the label away, as `brs train` does.
     keep : columns that stay even if they are nearly empty or look like a leak.
     random_state : the seed. The same seed gives the same model for any `n_jobs`.
@@ -59,6 +68,7 @@ class PropensityClassifier(RawInput, Classifier):
     significance_ : DeLong's test between every two models.
     importances_ : with `method={"importance": True}`, a table of permutation importance per bagged model.
     ratings_ : each variable's rating.
+    periods_ : with `time`, the AUC in each validated period.
     set_aside_ : the reason for each column that was not used.
     """
 
@@ -70,6 +80,9 @@ class PropensityClassifier(RawInput, Classifier):
         method: Mapping[str, Any] | None = None,
         positive: Label | None = None,
         categorical: Sequence[str] = (),
+        time: str | None = None,
+        date_order: DateOrder | None = None,
+        as_of: date | str | None = None,
         guard_leaks: bool = False,
         keep: Sequence[str] = (),
         random_state: RandomState = None,
@@ -80,30 +93,43 @@ class PropensityClassifier(RawInput, Classifier):
         self.method = method
         self.positive = positive
         self.categorical = categorical
+        self.time = time
+        self.date_order = date_order
+        self.as_of = as_of
         self.guard_leaks = guard_leaks
         self.keep = keep
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rows with a blank label are left out. Rows of one of `groups` stay in the same fold."""
+    def fit(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Self:
+        """Rows with a blank label are left out. Rows of one of `groups` stay in the same fold.
+
+        `weights` says how many of the population each row stands for, where rows were sampled. It is not
+        scikit-learn's `sample_weight`: a weight of 2 does not give the model that a repeated row would.
+        """
         settings, models = make_settings(self.preset, self.method), check_models(self.models)
         table = table_of(self, X, reset=True)
         settings = with_own_names(settings, table)
         name = str(getattr(y, "name", None) or "y")
         y = _vector(y)
-        outside = {name: _text(y, name)} | (
-            {} if groups is None else {"groups": _text(_vector(groups), "groups")}
-        )
+        beside = {name: y} | {
+            key: _vector(own) for key, own in [(GROUPS, groups), (WEIGHTS, weights)] if own is not None
+        }
+        outside = {key: _text(own, key) for key, own in beside.items()}
+        time = require_columns([self.time], table, "the time")[0] if self.time else None
         if (
             name in table.columns
             and _text(table.frame.iloc[:, table.columns.index(name)], name) == outside[name]
         ):
             raise InputError(f"The table still holds the target {name!r}. Drop that column from X.")
         roles = Roles(
-            features=tuple(table.columns),
+            features=tuple(column for column in table.columns if column != time),
             targets=(name,),
-            group=None if groups is None else "groups",
+            group=None if groups is None else GROUPS,
+            time=time,
+            weight=None if weights is None else WEIGHTS,
             categorical=frozenset(
                 [*require_columns(self.categorical, table, "categorical"), *table.categorical]
             ),
@@ -112,9 +138,17 @@ class PropensityClassifier(RawInput, Classifier):
         )
         with threads.budget(self.n_jobs):
             ingested = ingest(table, roles, {name: self.positive})
-            binned = binarize(ingested, settings)
+            binned = binarize(ingested, settings, self._calendar(self.as_of, time), guard=self.guard_leaks)
             seed = seed_of(self.random_state)
-            problem = pose(ingested, binned, ingested.targets[0], settings, seed, guard=self.guard_leaks)
+            problem = pose(
+                ingested,
+                binned,
+                ingested.targets[0],
+                settings,
+                seed,
+                guard=self.guard_leaks,
+                date_order=self.date_order,
+            )
             selections = select_variables(problem)
             members = [model for model in models if model != COMMITTEE]
             fitted = threads.parallel_map(lambda model: fit_folds(problem, selections, model), members)
@@ -129,18 +163,23 @@ class PropensityClassifier(RawInput, Classifier):
         self.significance_ = outcome.comparisons
         self.importances_ = outcome.importances
         self.set_aside_ = problem.set_aside
+        self.periods_ = outcome.periods()
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, as_of: date | str | None = None) -> Floats:
         """Probabilities at the true class rates, in the order of `classes_`. Columns are found by name."""
         table = table_of(self, X, reset=False)
         with threads.budget(self.n_jobs):
-            return Scoring(self.model_, table).probabilities()[:, self._order]
+            return Scoring(self.model_, table, self._calendar(as_of)).probabilities()[:, self._order]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model folder that `brs.load` and `brs score` read."""
         check_is_fitted(self)
         save_model(self.model_, Path(path))
+
+    def _calendar(self, as_of: date | str | None, time: str | None = None) -> Calendar:
+        reading = checked(Reading, {"data": "X", "date_order": self.date_order, "as_of": as_of})
+        return Calendar(reading.date_order, reading.as_of, time)
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model

@@ -16,7 +16,10 @@ COLUMNS = ["class", "model_a", "model_b", "auc_a", "auc_b", "standard_error", "z
 
 
 def compare_models(
-    y_true: ArrayLike, probabilities: Mapping[str, ArrayLike], classes: Sequence[object] | None = None
+    y_true: ArrayLike,
+    probabilities: Mapping[str, ArrayLike],
+    classes: Sequence[object] | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """A row per class and pair of models, with both AUCs, the p-value and whether it is below .05.
 
@@ -25,13 +28,14 @@ def compare_models(
     """
     y = np.asarray(y_true)
     labels = np.unique(y).tolist() if classes is None else list(classes)
+    weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
     scores = {name: np.asarray(p, np.float64) for name, p in probabilities.items()}
 
     def test(k: int) -> list[tuple[object, ...]]:
         hits = y == labels[k]
         if not 1 < np.count_nonzero(hits) < len(y) - 1:
             return []
-        placed = {name: Placements.of(hits, p[:, k]) for name, p in scores.items()}
+        placed = {name: Placements.of(hits, p[:, k], weights) for name, p in scores.items()}
         return [
             (labels[k], a, b, *asdict(placed[a].against(placed[b])).values())
             for a, b in combinations(placed, 2)

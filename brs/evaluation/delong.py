@@ -25,23 +25,43 @@ class Placements:
 
     of_hits: Floats
     of_misses: Floats
+    weights: tuple[Floats | None, Floats | None] = (None, None)  # Of the hits and of the misses.
 
     @classmethod
-    def of(cls, hits: NDArray[np.bool_], scores: Floats) -> "Placements":
+    def of(cls, hits: NDArray[np.bool_], scores: Floats, weights: Floats | None = None) -> "Placements":
         _, step = np.unique(scores, return_inverse=True)
+        own = (None, None) if weights is None else (weights[hits], weights[~hits])
 
-        def share_below(rows: NDArray[np.bool_]) -> Floats:
-            counts = np.bincount(step[rows], minlength=step.max() + 1)
+        def share_below(rows: NDArray[np.bool_], weights: Floats | None) -> Floats:
+            counts = np.bincount(step[rows], weights, step.max() + 1)
             return (np.cumsum(counts) - counts / 2) / counts.sum()  # A tie counts half.
 
-        return cls(share_below(~hits)[step[hits]], 1 - share_below(hits)[step[~hits]])
+        return cls(share_below(~hits, own[1])[step[hits]], 1 - share_below(hits, own[0])[step[~hits]], own)
+
+    @property
+    def auc(self) -> float:
+        return float(np.average(self.of_hits, weights=self.weights[0]))
+
+    @property
+    def variance(self) -> float:
+        return sum(map(variance_of_mean, (self.of_hits, self.of_misses), self.weights))
 
     def against(self, other: "Placements") -> DeLongResult:
-        differences = (self.of_hits - other.of_hits, self.of_misses - other.of_misses)
-        error = float(np.sqrt(sum(d.var(ddof=1) / len(d) for d in differences)))
-        a, b = float(self.of_hits.mean()), float(other.of_hits.mean())
-        z = (a - b) / error if error else float(np.copysign(np.inf, a - b)) if a != b else 0.0
+        difference = Placements(self.of_hits - other.of_hits, self.of_misses - other.of_misses, self.weights)
+        a, b, error = self.auc, other.auc, float(np.sqrt(difference.variance))
+        z = z_score(a - b, error)
         return DeLongResult(a, b, error, z, float(2 * ndtr(-abs(z))))
+
+
+def variance_of_mean(values: Floats, weights: Floats | None = None) -> float:
+    if weights is None:
+        return float(values.var(ddof=1) / len(values))
+    residuals = (values - np.average(values, weights=weights)) * weights / weights.sum()
+    return float(residuals @ residuals * len(values) / (len(values) - 1))
+
+
+def z_score(difference: float, error: float) -> float:
+    return difference / error if error else float(np.copysign(np.inf, difference)) if difference else 0.0
 
 
 def delong_test(
@@ -57,13 +77,13 @@ def delong_test(
     return Placements.of(hits, a).against(Placements.of(hits, b))
 
 
-def auc_standard_error(y: NDArray[np.int32], probabilities: Floats, positive: int | None) -> float:
+def auc_standard_error(
+    y: NDArray[np.int32], probabilities: Floats, positive: int | None, weights: Floats | None = None
+) -> float:
     """The standard error of the AUC; for the mean over more classes, as if theirs were independent."""
     sizes = np.bincount(y, minlength=probabilities.shape[1])
-    classes = range(len(sizes)) if positive is None else [positive]
-    placements = [Placements.of(y == k, probabilities[:, k]) for k in classes if 1 < sizes[k] < len(y) - 1]
-    variance = sum(
-        p.of_hits.var(ddof=1) / len(p.of_hits) + p.of_misses.var(ddof=1) / len(p.of_misses)
-        for p in placements
-    )
-    return float(np.sqrt(variance) / len(placements)) if placements else np.inf
+    classes = [
+        k for k in (range(len(sizes)) if positive is None else [positive]) if 1 < sizes[k] < len(y) - 1
+    ]
+    variance = sum(Placements.of(y == k, probabilities[:, k], weights).variance for k in classes)
+    return float(np.sqrt(variance) / len(classes)) if classes else np.inf

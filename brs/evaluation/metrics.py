@@ -32,12 +32,13 @@ class Ranking:
     Rows with equal scores count as one step, so nothing here depends on the order of the rows.
     """
 
-    def __init__(self, hits: NDArray[np.bool_], scores: Floats) -> None:
+    def __init__(self, hits: NDArray[np.bool_], scores: Floats, weights: Floats | None = None) -> None:
         order = np.argsort(-scores)
         ordered = scores[order]
         ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(scores) - 1)
-        self.rows = np.append(0, ends + 1)
-        self.hits = np.append(0, np.cumsum(hits[order])[ends])
+        self.scores = ordered[ends]
+        self.rows = np.append(0, ends + 1 if weights is None else np.cumsum(weights[order])[ends])
+        self.hits = np.append(0, np.cumsum((hits if weights is None else hits * weights)[order])[ends])
 
     def auc(self) -> float:
         misses = self.rows - self.hits
@@ -51,14 +52,16 @@ class Ranking:
         return float(np.interp(share * self.rows[-1], self.rows, self.hits) / (share * self.hits[-1]))
 
 
-def rankings(y: Classes, scores: Floats, positive: int | None = None) -> dict[int, Ranking]:
+def rankings(
+    y: Classes, scores: Floats, positive: int | None = None, weights: Floats | None = None
+) -> dict[int, Ranking]:
     """A ranking for the `positive` class, or else for each class that has rows on both sides.
 
     A single column of scores belongs to class 1.
     """
     columns = {1: scores[:, 0]} if scores.shape[1] == 1 else dict(enumerate(scores.T))
     wanted = columns if positive is None else [positive]
-    return {k: Ranking(y == k, columns[k]) for k in wanted if 0 < np.count_nonzero(y == k) < len(y)}
+    return {k: Ranking(y == k, columns[k], weights) for k in wanted if 0 < np.count_nonzero(y == k) < len(y)}
 
 
 def auc(y: Classes, scores: Floats) -> float:
@@ -105,19 +108,26 @@ def wpcc_of_counts(correct: NDArray[np.number], counts: NDArray[np.number]) -> f
     return float(weights @ recalls / weights.sum() if weights.any() else recalls.sum())
 
 
-def measure(y: Classes, probabilities: Floats, positive: int | None) -> Metrics:
-    ranked = rankings(y, probabilities, positive)
+def measure(
+    y: Classes, probabilities: Floats, positive: int | None, weights: Floats | None = None
+) -> Metrics:
+    """Each row counts as often as its weight says."""
+    ranked = rankings(y, probabilities, positive, weights)
     own = probabilities[np.arange(len(y)), y]
-    squared_error = np.mean((probabilities**2).sum(axis=1) - 2 * own + 1)
-    predicted = probabilities.argmax(axis=1)
+    squared_error = np.average(
+        np.einsum("rk,rk->r", probabilities, probabilities) - 2 * own + 1, weights=weights
+    )
+    correct = probabilities.argmax(axis=1) == y
     return Metrics(
         auc=_mean(Ranking.auc, ranked),
         average_precision=_mean(Ranking.average_precision, ranked),
-        log_loss=float(-np.log(np.maximum(own, 1e-15)).mean()),
+        log_loss=float(-np.average(np.log(np.maximum(own, 1e-15)), weights=weights)),
         brier=float(squared_error / 2 if probabilities.shape[1] == 2 else squared_error),
         top_decile_lift=_mean(Ranking.lift, ranked),
-        pcc=pcc(y, predicted),
-        wpcc=wpcc(y, predicted),
+        pcc=float(np.average(correct, weights=weights)),
+        wpcc=wpcc_of_counts(
+            np.bincount(y, correct if weights is None else correct * weights), np.bincount(y, weights)
+        ),
     )
 
 

@@ -38,13 +38,16 @@ class Trial:
     def __init__(
         self,
         x: NDArray[np.float32],
-        y: NDArray[np.int32],
+        labels: Labels,
         rows: Index,
         held: Index,
         parameters: dict[str, Any],
     ) -> None:
-        self._training = xgb.QuantileDMatrix(x[rows], y[rows], nthread=1, max_bin=parameters["max_bin"])
-        self._watched = xgb.DMatrix(x[held], y[held], nthread=1)
+        y, w = labels.y, None if labels.weights is None else labels.weights_within_classes()
+        self._training = xgb.QuantileDMatrix(
+            x[rows], y[rows], weight=None if w is None else w[rows], nthread=1, max_bin=parameters["max_bin"]
+        )
+        self._watched = xgb.DMatrix(x[held], y[held], weight=None if w is None else w[held], nthread=1)
         self._parameters = parameters | {"eta": _pilot_step(parameters)}
 
     def pilot(self, depth: int, limit: float) -> Pilot:
@@ -103,11 +106,12 @@ def train(
     )
     if parts := _held_out(labels.take(rows), rng):
         limit = settings.max_rounds * _pilot_step(parameters)
-        trials = (Trial(x, labels.y, rows[~held], rows[held], parameters) for held in parts)
+        trials = (Trial(x, labels, rows[~held], rows[held], parameters) for held in parts)
         depth, first = next(trials).choose(settings.depths, limit)
         lengths = [first.length, *(trial.pilot(depth, limit).length for trial in trials)]
         length = MORE_DATA * float(np.mean(lengths)) * (len(labels) / len(rows)) ** 0.25
-    everything = xgb.QuantileDMatrix(x, labels.y, nthread=1, max_bin=settings.max_bin)
+    weights = None if labels.weights is None else labels.weights_within_classes()
+    everything = xgb.QuantileDMatrix(x, labels.y, weight=weights, nthread=1, max_bin=settings.max_bin)
     rounds = min(math.ceil(length / parameters["eta"]), settings.max_rounds)
     eta = min(length / rounds, _pilot_step(parameters))  # A long way in few rounds takes longer steps.
     booster = xgb.train(parameters | {"max_depth": depth, "eta": eta}, everything, rounds)

@@ -73,10 +73,12 @@ def encode(columns: Sequence[Encoded], codes: Codes) -> tuple[Encoding, Values]:
     return encoding, values
 
 
-def class_counts(cells: NDArray[np.integer], n_cells: int, labels: Labels) -> Index:
-    """Rows per cell and class, shape (cells, classes)."""
+def class_counts(
+    cells: NDArray[np.integer], n_cells: int, labels: Labels, weights: Floats | None = None
+) -> NDArray[Any]:
+    """Rows, or their `weights`, per cell and class, shape (cells, classes)."""
     flat = cells.astype(np.int64) * labels.n_classes + labels.y
-    return np.bincount(flat, minlength=n_cells * labels.n_classes).reshape(n_cells, -1)
+    return np.bincount(flat, weights, n_cells * labels.n_classes).reshape(n_cells, -1)
 
 
 class TargetEncoder:

@@ -24,6 +24,7 @@ class LogitLearner:
 
     def __init__(self, design: Design, labels: Labels, l2: float = 1.0, tol: float = 1e-4) -> None:
         self.design, self.labels, self.l2, self.tol = design, labels, l2, tol
+        self._row_weights = labels.weights_within_classes()
         blocks = (design.values[:, rows].astype(np.float64) for rows in slices(design.n_rows, 8192))
         self._gram = sum((block @ block.T for block in blocks), np.zeros((1, 1))) / design.n_rows
 
@@ -31,9 +32,10 @@ class LogitLearner:
         from scipy.optimize import minimize  # Slow to import, and not needed for scoring.
 
         columns, rows = self.design.columns(features), np.flatnonzero(weights)
-        n_classes, n = self.labels.n_classes, weights.sum()
+        counts = weights[rows] * self._row_weights[rows]
+        n_classes, n = self.labels.n_classes, counts.sum()
         tile = min(max(TILE_PRODUCTS // (n_classes * (len(columns) + 1)) // 64, 1) * 64, len(rows))
-        share = np.pad(weights[rows] / n, (0, -len(rows) % tile)).astype(np.float32)
+        share = np.pad(counts / n, (0, -len(rows) % tile)).astype(np.float32)
         rows = np.pad(rows, (0, -len(rows) % tile))  # The last tile is filled with rows of no weight.
         y = self.labels.y[rows]
         x = np.ones(

@@ -20,12 +20,12 @@ class Stack:
     weights: Floats  # Per model.
     intercept: Floats  # Per class.
 
-    def combine(self, logits: Sequence[Floats]) -> Floats:
+    def combine(self, logits: Sequence[NDArray[np.floating]]) -> Floats:
         return sum((weight * part for weight, part in zip(self.weights, logits, strict=True)), self.intercept)
 
 
 def fit_stack(
-    logits: Sequence[Floats],
+    logits: Sequence[NDArray[np.floating]],
     labels: Labels,
     shrinkage: float = 1.0,
     *,
@@ -43,7 +43,8 @@ def fit_stack(
     xi = (offered.counts() / np.maximum(labels.counts(), 1))[labels.y] * (
         1 if weights is None else weights[rows]
     )
-    inputs = np.stack([(part - part.mean(axis=1, keepdims=True)).T for part in logits])
+    inputs = np.stack([part.T for part in logits], dtype=np.float64)
+    inputs -= inputs.mean(axis=1, keepdims=True)
     centres = inputs @ xi / xi.sum()
     inputs -= centres[:, :, None]
     allowed = np.ones(len(logits), np.bool_)

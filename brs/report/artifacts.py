@@ -5,13 +5,18 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from brs.report import markdown
 from brs.report.figures import plot_models, plot_ratios
+from brs.report.summary import Summary
 from brs.tables.writer import write_table
 from brs.training.outcome import Outcome
 
+REPORT = "report.md"
 
-def write_artifacts(outcome: Outcome, report: str, folder: Path) -> None:
-    (folder / "report.md").write_text(report, encoding="utf-8")
+
+def write_artifacts(outcome: Outcome, summary: Summary, folder: Path) -> None:
+    """Write the report and the tables behind it."""
+    (folder / REPORT).write_text(markdown.render(summary), encoding="utf-8")
     tables = {
         "ratings": outcome.ratings(),
         "bins": outcome.bins(),

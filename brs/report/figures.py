@@ -34,7 +34,7 @@ def plot_models(outcome: Outcome, path: Path) -> None:
     """Figure 2: each model's out-of-fold scores against BinaryRF's, or else against the saved model's."""
     reference = next((c for c in outcome.candidates if c.name == "binary_rf"), outcome.chosen)
     others = [c for c in outcome.candidates if c is not reference]
-    y, positive = outcome.problem.sample.labels.y, outcome.model.classes.positive
+    y, positive = outcome.problem.judged_labels.y, outcome.model.classes.positive
     rows = np.random.default_rng(0).permutation(len(y))[:MAX_POINTS]
     column = y[rows] if positive is None else positive
     n_columns, n_rows = min(len(others), COLUMNS), -(-len(others) // COLUMNS)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from brs.evaluation.comparison import against
 from brs.evaluation.metrics import Metrics, proportional_chance
+from brs.retraining.verdict import Verdict
 from brs.tables.labels import Label
 from brs.training.outcome import Outcome
 
@@ -29,11 +30,18 @@ class Summary:
     n_folds: int
     saved: str
     models: tuple[ModelRow, ...]
-    selected: dict[str, float]  # Column to rating, best first.
+    selected: dict[str, float]  # Variable to rating, best first.
+    columns: list[str]  # The table's columns behind them.
     set_aside: dict[str, str]
     notices: tuple[str, ...]
     chance: float  # Morrison's proportional chance criterion.
     importances: dict[str, dict[str, float]]  # Per model that measured it: its top variables' z.
+    verdict: Verdict | None
+
+    @property
+    def answer(self) -> list[str]:
+        """The result in plain words, a sentence each, for the terminal and the top of the report."""
+        return []
 
     @property
     def auc(self) -> float:
@@ -92,7 +100,7 @@ class Summary:
         return grouped
 
 
-def summarise(outcome: Outcome, notices: Sequence[str] = ()) -> Summary:
+def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | None = None) -> Summary:
     problem, model = outcome.problem, outcome.model
     ratings = outcome.ratings().set_index("variable")["rating"]
     if not outcome.learnt_something:
@@ -104,15 +112,17 @@ def summarise(outcome: Outcome, notices: Sequence[str] = ()) -> Summary:
         target=model.target,
         class_counts=dict(zip(model.classes.labels, problem.sample.labels.counts().tolist(), strict=True)),
         positive=model.classes.positive_label,
-        n_folds=len(problem.folds),
+        n_folds=sum(len(fold.held_out) > 0 for fold in problem.folds),
         saved=model.kind,
         models=tuple(
             ModelRow(c.name, c.metrics, c.seconds, against(outcome.comparisons, c.name, model.kind))
             for c in outcome.candidates
         ),
-        selected=ratings[model.columns].to_dict(),
+        selected=ratings[[variable.name for variable in model.variables]].to_dict(),
+        columns=model.columns,
         set_aside=problem.set_aside,
         notices=tuple(notices),
+        verdict=verdict,
         chance=proportional_chance(problem.sample.labels.y),
         importances={
             name: table.head(TOP_VARIABLES).set_index("variable")["z"].to_dict()

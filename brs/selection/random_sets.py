@@ -45,7 +45,12 @@ def draw_sets(labels: Labels, settings: SetSettings, rng: np.random.Generator) -
             if out[members].all():
                 out[members] = False  # A class with one row or one group must still be seen.
             free = members[~out[members]]
-            parts.append(np.sort(rng.choice(free, min(size, len(free)), replace=False, shuffle=False)))
+            p = (
+                None
+                if labels.weights is None or not len(free)
+                else labels.weights[free] / labels.weights[free].sum()
+            )
+            parts.append(np.sort(rng.choice(free, min(size, len(free)), replace=False, p=p, shuffle=False)))
         stride = np.count_nonzero(out) // MAX_LEFT_OUT + 1
         sets.append(RandomSet(np.concatenate(parts), np.flatnonzero(out)[::stride]))
     return sets

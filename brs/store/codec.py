@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 # The only classes that a model folder can name. The keys and the classes' fields are the stored format.
 KINDS = {
     "model": "brs.model.Model",
+    "baseline": "brs.model.Baseline",
     "bag": "brs.model.Bag",
     "fold": "brs.model.FoldModel",
     "classes": "brs.tables.labels.Classes",

@@ -20,7 +20,7 @@ from brs.files import atomic_path, check_writable, scratch_beside
 from brs.model import Model
 from brs.store.codec import Packer, unpack
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 _PART = re.compile(r"(structure|arrays|booster)-[0-9a-f]{24}\.(json|npz|ubj)")
 

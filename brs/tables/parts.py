@@ -21,25 +21,33 @@ class FileTable:
     """Parts are read in the natural order of their names, and their columns are matched by name."""
 
     def __init__(
-        self, patterns: Sequence[str], encoding: str | None = None, decimal: DecimalMark | None = None
+        self,
+        patterns: Sequence[str],
+        encoding: str | None = None,
+        decimal: DecimalMark | None = None,
+        *,
+        sheet: str | None = None,
+        latest: int | None = None,
     ) -> None:
         if not patterns:
             raise InputError("Name the table to read: a file, a folder of parts or a glob.")
-        self.paths = list(dict.fromkeys(path for pattern in patterns for path in _expand(pattern)))
+        self.paths = list(dict.fromkeys(path for pattern in patterns for path in _expand(pattern)))[
+            -(latest or 0) :
+        ]
         self._states = [_state(path) for path in self.paths]
-        self._parts = [_open(path, encoding, decimal) for path in self.paths]
-        self.name = self._parts[0].name
-        self.columns = self._parts[0].columns
+        self.parts = [_open(path, encoding, decimal) for path in self.paths]
+        self.name = self.parts[0].name
+        self.columns = self.parts[0].columns
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
-        names = [require_columns(columns, part, f"{self.name} has it") for part in self._parts]
-        for part, own_names in zip(self._parts, names, strict=True):
+        names = [require_columns(columns, part, f"{self.name} has it") for part in self.parts]
+        for part, own_names in zip(self.parts, names, strict=True):
             yield from part.blocks(own_names)
-        self._refuse_changes()
+        self.refuse_changes()
 
     def check_same_columns(self) -> None:
         """Refuse a later part that has columns which the first lacks: they would be ignored unseen."""
-        for part in self._parts[1:]:
+        for part in self.parts[1:]:
             extra = sorted(set(part.columns) - set(match_columns(self.columns, part)))
             require_columns(self.columns, part, f"{self.name} has it")
             if extra:
@@ -51,10 +59,10 @@ class FileTable:
         for path in [*self.paths, *also]:
             with path.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-        self._refuse_changes()
+        self.refuse_changes()
         return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
-    def _refuse_changes(self) -> None:
+    def refuse_changes(self) -> None:
         for path, state in zip(self.paths, self._states, strict=True):
             if _state(path) != state:
                 raise InputError(f"{path.name} changed while it was read. Run again once it is complete.")

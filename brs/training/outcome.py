@@ -7,19 +7,20 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from brs.arrays import Floats, Index
-from brs.binning.variables import MISSING, Numeric, bin_ranges
+from brs.arrays import Index
+from brs.binning.variables import Numeric, bin_ranges
 from brs.evaluation.comparison import compare_models
 from brs.evaluation.delong import auc_standard_error
 from brs.evaluation.importance import importance_table
-from brs.evaluation.metrics import class_aucs
-from brs.model import Bag, Model
+from brs.evaluation.metrics import measure, rankings
+from brs.evaluation.profit import Campaign, Stakes
+from brs.model import Model
 from brs.models.catalog import COMMITTEE
 from brs.models.encodings import class_counts
-from brs.models.scorer import probabilities_of
-from brs.models.stack import Stack
 from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection
+from brs.training.assembly import assemble, mean_ratings, used_variables
+from brs.training.compact import compact_model
 from brs.training.fitting import Fitted
 from brs.training.problem import Problem
 from brs.training.validation import Candidate, choose, validate
@@ -34,21 +35,39 @@ class Outcome:
     candidates: tuple[Candidate, ...]
     chosen: Candidate
     model: Model
+    campaign: Campaign | None
 
-    @property
+    @cached_property
     def learnt_something(self) -> bool:
         """Whether the saved model's validated AUC is clearly above one half."""
-        y, positive = self.problem.sample.labels.y, self.model.classes.positive
-        return self.chosen.metrics.auc - 0.5 > CHANCE_Z * auc_standard_error(
-            y, self.chosen.probabilities, positive
-        )
+        labels, positive = self.problem.judged_labels, self.model.classes.positive
+        error = auc_standard_error(labels.y, self.chosen.probabilities, positive, labels.weights)
+        return self.chosen.metrics.auc - 0.5 > CHANCE_Z * error
+
+    @cached_property
+    def used(self) -> Index:
+        """Where the saved model's variables are in the problem's table."""
+        return used_variables(self.problem, self.selections)
+
+    def periods(self) -> pd.DataFrame:
+        """With a time column: each validated period's rows and the saved kind of model's AUC on them."""
+        records = []
+        for fold in self.problem.folds:
+            if fold.period is not None:
+                rows = self.problem.among_judged(fold)
+                own, positive = self.problem.judged_labels.take(rows), self.model.classes.positive
+                metrics = measure(own.y, self.chosen.probabilities[rows], positive, own.weights)
+                rate = np.nan if positive is None else np.average(own.y == positive, weights=own.weights)
+                records.append((fold.period, len(rows), rate, metrics.auc))
+        return pd.DataFrame(records, columns=["period", "rows", "positive_rate", "auc"])
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """DeLong's test between every two models, on their out-of-fold scores."""
         labels, positive = self.model.classes.labels, self.model.classes.positive
         scores = {candidate.name: candidate.probabilities for candidate in self.candidates}
-        table = compare_models(self.problem.sample.labels.y, scores, range(len(labels)))
+        judged = self.problem.judged_labels
+        table = compare_models(judged.y, scores, range(len(labels)), judged.weights)
         return table.assign(
             **{"class": [labels[k if positive is None else positive] for k in table["class"]]}
         )
@@ -73,11 +92,15 @@ class Outcome:
         return [variable.name for variable in table_with_pairs(table, selection.pairs).variables]
 
     def class_aucs(self) -> pd.DataFrame:
-        y = self.problem.sample.labels.y
-        aucs = {c.name: class_aucs(y, c.probabilities).values() for c in self.candidates}
-        return pd.DataFrame(
-            {"class": self.model.classes.labels} | {name: list(v) for name, v in aucs.items()}
-        )
+        labels, classes = self.problem.judged_labels, self.model.classes
+
+        def by_class(candidate: Candidate) -> list[float]:
+            if classes.positive is not None:
+                return [candidate.metrics.auc] * 2
+            ranked = rankings(labels.y, candidate.probabilities, None, labels.weights)
+            return [ranked[k].auc() if k in ranked else np.nan for k in range(labels.n_classes)]
+
+        return pd.DataFrame({"class": classes.labels} | {c.name: by_class(c) for c in self.candidates})
 
     def searches(self) -> pd.DataFrame:
         rows = [
@@ -96,7 +119,7 @@ class Outcome:
             {
                 "variable": [variable.name for variable in variables],
                 "kind": ["number" if isinstance(v, Numeric) else "category" for v in variables],
-                "rating": _mean_ratings(self.selections),
+                "rating": mean_ratings(self.selections),
                 "folds_kept": np.bincount(kept, minlength=len(variables)),
             }
         )
@@ -108,18 +131,25 @@ class Outcome:
         offsets = np.cumsum([0, *(len(variable.bin_starts) for variable in sample.table.variables)])
         ratios = np.mean([selection.ratios for selection in self.selections], axis=0)
         records = []
-        for v in _used(self.selections):
+        for v in self.used:
             variable = sample.table.variables[v]
             counts = class_counts(sample.table.codes[v], variable.n_codes, sample.labels)
+            weights = sample.labels.weights
+            population = (
+                counts
+                if weights is None
+                else class_counts(sample.table.codes[v], variable.n_codes, sample.labels, weights)
+            )
             by_bin = zip(
                 bin_ranges(variable),
-                np.add.reduceat(counts, variable.bin_starts),
+                np.add.reduceat(counts.sum(axis=1), variable.bin_starts),
+                np.add.reduceat(population, variable.bin_starts),
                 ratios[offsets[v] :],
                 strict=False,
             )
             records += [
-                (variable.name, variable.describe(*span), own.sum(), ratio, *own / own.sum())
-                for span, own, ratio in by_bin
+                (variable.name, variable.describe(*span), n_rows, ratio, *own / own.sum())
+                for span, n_rows, own, ratio in by_bin
                 if own.any()
             ]
         shares = [f"share_{label}" for label in self.model.classes.labels]
@@ -127,40 +157,15 @@ class Outcome:
 
 
 def conclude(
-    problem: Problem, selections: tuple[Selection, ...], fitted: Sequence[Fitted], models: Sequence[str]
+    problem: Problem,
+    selections: tuple[Selection, ...],
+    fitted: Sequence[Fitted],
+    models: Sequence[str],
+    stakes: Stakes | None = None,
 ) -> Outcome:
     """Validate every model and the committee, and assemble the one to save."""
     candidates = validate(problem, fitted, committee=COMMITTEE in models)
     chosen = choose(candidates)
-    table, classes = problem.sample.table, problem.target.classes
-    used = _used(selections)
-    position = np.zeros(len(table.variables), np.int64)
-    position[used] = np.arange(len(used))
-    voting = np.flatnonzero(chosen.stack.weights)
-    scores = probabilities_of(chosen.stack.combine([member.logits for member in chosen.members]))
-    model = Model(
-        target=problem.target.name,
-        kind=chosen.name,
-        classes=classes,
-        variables=tuple(table.variables[v] for v in used),
-        missing_shares=np.array([np.mean(table.codes[v] == MISSING) for v in used]),
-        bags=tuple(
-            Bag(bag.name, tuple(replace(fold, variables=position[fold.variables]) for fold in bag.folds))
-            for bag in (chosen.members[i].bag for i in voting)
-        ),
-        stack=Stack(chosen.stack.weights[voting], chosen.stack.intercept),
-        decile_edges=np.quantile(scores[:, classes.positive or 0], np.arange(1, 10) / 10),
-        id_column=problem.id_column,
-        validated_auc=chosen.metrics.auc,
-    )
-    return Outcome(problem, selections, candidates, chosen, model)
-
-
-def _mean_ratings(selections: Sequence[Selection]) -> Floats:
-    return np.mean([selection.ratings for selection in selections], axis=0)
-
-
-def _used(selections: Sequence[Selection]) -> Index:
-    """The variables that any fold kept, best first."""
-    kept = np.unique(np.concatenate([selection.kept for selection in selections]))
-    return kept[np.argsort(-_mean_ratings(selections)[kept], kind="stable")]
+    model, campaign = assemble(problem, selections, chosen, stakes)
+    compact = compact_model(problem, model, candidates, lambda c: assemble(problem, selections, c, stakes)[0])
+    return Outcome(problem, selections, candidates, chosen, replace(model, compact=compact), campaign)

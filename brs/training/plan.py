@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from brs.binning.calendar import Calendar
 from brs.errors import InputError, listing
+from brs.evaluation.profit import Stakes
 from brs.job import Job
 from brs.models.catalog import COMMITTEE, check_models
 from brs.settings import BlockSettings, Settings, make_settings
+from brs.sources.locations import is_url
 from brs.store.folder import check_model_destination
 from brs.tables.cells import as_text
 from brs.tables.labels import Label, label_keys, read_labels_file, read_target
@@ -35,25 +38,31 @@ class Plan:
     destinations: dict[str, Destination]  # Per target.
 
     @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.job.date_order, self.job.as_of, self.roles.time)
+
+    @property
+    def stakes(self) -> Stakes | None:
+        return None if self.job.value is None else Stakes(self.job.value, self.job.cost or 0.0)
+
+    @property
     def members(self) -> list[str]:
         return [name for name in self.models if name != COMMITTEE]
 
 
-def plan_job(job: Job) -> Plan:
+def plan_job(job: Job, table: FileTable) -> Plan:
     settings, models = make_settings(job.preset, job.method), check_models(job.models)
     if job.name is not None and (job.name != _slug(job.name) or len(job.name) > 100):
         raise InputError(
             f"The name {job.name!r} may hold up to 100 letters, digits, spaces, '.', '_' and '-'."
         )
-    table = FileTable(job.data, job.encoding, job.decimal)
     table.check_same_columns()
     roles = _roles(job, table)
     settings = with_own_names(settings, table)
     if job.positive is not None:
         for target in roles.targets:
             _check_positive(table, roles, target, job.positive)
-    first = Path(job.data[0])
-    experiment = job.name or _slug(bare_name(first) if first.exists() else first.parent.name)
+    experiment = experiment_name(job)
     several = len(roles.targets) > 1
     if len({_slug(target).casefold() for target in roles.targets}) < len(roles.targets):
         raise InputError(
@@ -67,6 +76,14 @@ def plan_job(job: Job) -> Plan:
             check_model_destination(folder)
         destinations[target] = Destination(name, folder)
     return Plan(job, table, roles, settings, models, experiment, destinations)
+
+
+def experiment_name(job: Job) -> str:
+    """The job's name, or else its table's."""
+    if job.name is None and is_url(job.data[0]):
+        raise InputError("A table at a URL has no name to give the model. Give one with --name.")
+    first = Path(job.data[0])
+    return job.name or _slug(bare_name(first) if first.exists() else first.parent.name)
 
 
 def with_own_names(settings: Settings, table: Source) -> Settings:
@@ -95,8 +112,10 @@ def _roles(job: Job, table: FileTable) -> Roles:
         raise InputError("Name the column to predict with --target, or give a file of labels with --labels.")
     id_column, group = columns(job.id, "id"), columns(job.group, "group")
     dropped, keep = columns(job.drop, "drop"), columns(job.keep, "keep")
-    unused = {*targets, *id_column, *group, *dropped}
-    clashes = (set(targets) & {*id_column, *group, *dropped}) | (set(keep) & unused)
+    time, weight = columns(job.time, "time"), columns(job.weight, "weight")
+    others = {*id_column, *group, *time, *weight, *dropped}
+    unused = {*targets, *others}
+    clashes = (set(targets) & others) | (set(keep) & unused)
     if clashes:
         raise InputError(f"The column {listing(sorted(clashes))} is given two roles that exclude each other.")
     return Roles(
@@ -104,6 +123,8 @@ def _roles(job: Job, table: FileTable) -> Roles:
         targets=tuple(targets),
         id=next(iter(id_column), None),
         group=next(iter(group), None),
+        time=next(iter(time), None),
+        weight=next(iter(weight), None),
         categorical=frozenset(columns(job.categorical, "categorical")),
         keep=frozenset(keep),
         outside=outside,

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brs.arrays import Floats
+from brs.arrays import Floats, Index
 from brs.evaluation.metrics import Metrics, measure
 from brs.models.catalog import COMMITTEE
 from brs.models.scorer import Findings, probabilities_of
 from brs.models.stack import Stack, fit_stack
 from brs.threads import parallel_map
 from brs.training.fitting import Fitted
-from brs.training.problem import Fold, Problem
+from brs.training.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def validate(problem: Problem, fitted: Sequence[Fitted], *, committee: bool) -> 
     lineups = {member.bag.name: (member,) for member in fitted}
     teams = lineups | ({COMMITTEE: tuple(fitted)} if committee and len(fitted) > 1 else {})
     # One at a time: on a tall table each holds several copies of the scores.
-    return tuple(_candidate(problem, name, members) for name, members in teams.items())
+    return tuple(judge(problem, name, members) for name, members in teams.items())
 
 
 def choose(candidates: Sequence[Candidate]) -> Candidate:
@@ -66,21 +66,24 @@ def choose(candidates: Sequence[Candidate]) -> Candidate:
     return max(rivals, key=lambda c: c.metrics.auc) if rivals or committee is None else committee
 
 
-def _candidate(problem: Problem, name: str, members: tuple[Fitted, ...]) -> Candidate:
+def judge(problem: Problem, name: str, members: tuple[Fitted, ...]) -> Candidate:
+    """Calibrate one member or weigh several, and measure that on rows that did not set the weights."""
     started = time.perf_counter()
-    labels = problem.sample.labels
-    probabilities = np.empty_like(members[0].logits)
+    labels, logits = problem.judged_labels, [member.logits for member in members]
+    weights = None if labels.weights is None else labels.weights / labels.weights.mean()
+    probabilities = np.empty(logits[0].shape)
+    if problem.by_time:  # There may be just one period, and no other to fit a stack on.
+        part = labels.folds(problem.settings.folds, np.random.default_rng(problem.seed))
+        parts = [np.flatnonzero(part == number) for number in np.unique(part)]
+    else:
+        parts = [fold.held_out for fold in problem.folds]
 
-    def cross_fit(fold: Fold) -> None:
-        # A fold's rows are judged by a stack that was fitted on the other folds' scores.
-        others = np.delete(np.arange(len(labels)), fold.held_out)
-        stack = fit_stack([m.logits for m in members], labels, rows=others)
-        probabilities[fold.held_out] = probabilities_of(
-            stack.combine([m.logits[fold.held_out] for m in members])
-        )
+    def cross_fit(rows: Index) -> None:
+        stack = fit_stack(logits, labels, rows=np.delete(np.arange(len(labels)), rows), weights=weights)
+        probabilities[rows] = probabilities_of(stack.combine([own[rows] for own in logits]))
 
-    parallel_map(cross_fit, problem.folds)
-    stack = fit_stack([member.logits for member in members], labels)
-    metrics = measure(labels.y, probabilities, problem.target.classes.positive)
+    parallel_map(cross_fit, parts)
+    stack = fit_stack(logits, labels, weights=weights)
+    metrics = measure(labels.y, probabilities, problem.target.classes.positive, labels.weights)
     seconds = time.perf_counter() - started if name == COMMITTEE else members[0].seconds
     return Candidate(name, members, stack, probabilities, metrics, seconds)

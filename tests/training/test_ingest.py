@@ -4,6 +4,7 @@ import pytest
 
 from brs.errors import InputError
 from brs.job import make_job
+from brs.sources.opening import open_table
 from brs.tables import delimited, spool
 from brs.training.ingest import ingest
 from brs.training.plan import plan_job
@@ -11,9 +12,11 @@ from brs.training.problem import binarize
 
 
 def read(path, **flags):
-    plan = plan_job(make_job({"data": str(path), "target": "churn"} | flags))
+    job = make_job({"data": str(path), "target": "churn"} | flags)
+    with open_table(job) as table:
+        plan = plan_job(job, table)
     ingested = ingest(plan.table, plan.roles, {})
-    return ingested, binarize(ingested, plan.settings)
+    return ingested, binarize(ingested, plan.settings, plan.calendar, guard=False)
 
 
 def coded(path, order=slice(None), **flags):

@@ -2,6 +2,7 @@ import pytest
 
 from brs.errors import InputError
 from brs.job import make_job
+from brs.sources.opening import open_table
 from brs.training.plan import Destination, plan_job
 
 
@@ -10,7 +11,13 @@ def plan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "orange.csv").write_text("id,a,b,Churn\n" + "1,2,3,yes\n4,5,6,no\n" * 2)
     (tmp_path / "orange_upsell.labels").write_text("1\n-1\n" * 2)
-    return lambda **flags: plan_job(make_job({"data": "orange.csv", "target": "churn"} | flags))
+
+    def plan(**flags):
+        job = make_job({"data": "orange.csv", "target": "churn"} | flags)
+        with open_table(job) as table:
+            return plan_job(job, table)
+
+    return plan
 
 
 def test_roles_take_the_table_s_own_names(plan):

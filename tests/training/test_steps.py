@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import brs
+from brs.binning.calendar import Calendar
 from brs.models.catalog import DEFAULT_MODELS
 from brs.report import markdown
 from brs.report.artifacts import write_artifacts
@@ -22,7 +23,14 @@ from brs.training.validation import choose
 def problem_of(frame, settings):
     roles = Roles(tuple(frame.columns.drop("churn")), ("churn",))
     ingested = ingest(FrameTable(frame), roles, {})
-    return pose(ingested, binarize(ingested, settings), ingested.targets[0], settings, 0, guard=True)
+    return pose(
+        ingested,
+        binarize(ingested, settings, Calendar(), guard=True),
+        ingested.targets[0],
+        settings,
+        0,
+        guard=True,
+    )
 
 
 def outcome_of(frame, settings, models=DEFAULT_MODELS):
@@ -116,7 +124,7 @@ def test_a_paper_run_leaves_its_figures_tables_and_verdicts(customers, tmp_path)
     outcome = outcome_of(frame, make_settings("paper", method), (*DEFAULT_MODELS[:-1], "rf", "committee"))
     summary = summarise(outcome)
     text = markdown.render(summary)
-    write_artifacts(outcome, text, tmp_path)
+    write_artifacts(outcome, summary, tmp_path)
     assert [selection.kept_bins.sum() for selection in outcome.selections] == [145, 145]
     for name in ("ratios.png", "model_against_model.png"):
         assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,76 @@
+"""From a validated candidate to the model that is saved."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from brs.arrays import Floats, Index
+from brs.binning.variables import MISSING
+from brs.evaluation.drift import bin_counts, score_counts
+from brs.evaluation.metrics import Ranking
+from brs.evaluation.profit import Campaign, Stakes, plan_campaign
+from brs.model import Bag, Baseline, Model
+from brs.models.scorer import probabilities_of
+from brs.models.stack import Stack
+from brs.selection.select import Selection
+from brs.training.problem import Problem
+from brs.training.validation import Candidate
+
+BASELINE_ROWS = 200_000
+
+
+def assemble(
+    problem: Problem, selections: Sequence[Selection], candidate: Candidate, stakes: Stakes | None
+) -> tuple[Model, Campaign | None]:
+    table, classes = problem.sample.table, problem.target.classes
+    used = used_variables(problem, selections)
+    position = np.zeros(len(table.variables), np.int64)
+    position[used] = np.arange(len(used))
+
+    def saved(bag: Bag) -> Bag:
+        models = (model for model, fold in zip(bag.folds, problem.folds, strict=True) if fold.saved)
+        return Bag(bag.name, tuple(replace(model, variables=position[model.variables]) for model in models))
+
+    voting, labels = np.flatnonzero(candidate.stack.weights), problem.judged_labels
+    probabilities = probabilities_of(candidate.stack.combine([member.logits for member in candidate.members]))
+    edges, campaign = np.empty(0), None
+    if classes.positive is not None:
+        scores = probabilities[:, classes.positive]
+        edges = np.quantile(scores, np.arange(1, 10) / 10, method="inverted_cdf", weights=labels.weights)
+        if stakes:
+            campaign = plan_campaign(Ranking(labels.y == classes.positive, scores, labels.weights), stakes)
+    model = Model(
+        target=problem.target.name,
+        kind=candidate.name,
+        classes=classes,
+        variables=tuple(table.variables[v] for v in used),
+        missing_shares=np.array([np.mean(table.codes[v] == MISSING) for v in used]),
+        bags=tuple(saved(candidate.members[i].bag) for i in voting),
+        stack=Stack(candidate.stack.weights[voting], candidate.stack.intercept),
+        decile_edges=edges,
+        id_column=problem.id_column,
+        validated_auc=candidate.metrics.auc,
+        contact_above=campaign.cutoff if campaign else None,
+    )
+    some = problem.sample.take(used, _spread_rows(table.n_rows))
+    bins = bin_counts(model, some.table.codes, some.labels.weights)
+    return replace(
+        model, baseline=Baseline(bins, score_counts(model, probabilities, labels.weights))
+    ), campaign
+
+
+def mean_ratings(selections: Sequence[Selection]) -> Floats:
+    return np.mean([selection.ratings for selection in selections], axis=0)
+
+
+def used_variables(problem: Problem, selections: Sequence[Selection]) -> Index:
+    """The variables that any saved fold kept, best first."""
+    pairs = zip(selections, problem.folds, strict=True)
+    kept = np.unique(np.concatenate([selection.kept for selection, fold in pairs if fold.saved]))
+    return kept[np.argsort(-mean_ratings(selections)[kept], kind="stable")]
+
+
+def _spread_rows(n_rows: int) -> Index:
+    rng = np.random.default_rng(0)
+    return np.sort(rng.choice(n_rows, min(n_rows, BASELINE_ROWS), replace=False, shuffle=False))
