@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +26,7 @@ from brs.tables.numbers import EITHER_WAY, EXACT_DIGITS, number_text
 MAX_LEVELS = 20_000
 MAX_WHOLE_CODES = 4096
 MAX_WORDS = 8  # More kinds of text than this make a category, unless they are under 1% of the values.
+MAX_STRAYS = 1000
 _MALFORMED = re.compile(r"[-+]?\d+([.,]\d+)+")
 
 
@@ -58,20 +60,42 @@ def learn_variable(
         learnt = _categorical(name, column, values, counts, settings)
     else:
         learnt = _numeric(name, column, values, counts, settings)
-    sizes = np.bincount(learnt.codes, minlength=learnt.variable.n_codes)
+    return why_unusable(learnt, min_filled) or learnt
+
+
+def why_unusable(learnt: Learnt, min_filled: int) -> str | None:
+    n_rows, sizes = len(learnt.codes), np.bincount(learnt.codes, minlength=learnt.variable.n_codes)
     if n_rows - sizes.max() >= min_filled:
-        return learnt
+        return None
     if isinstance(learnt.variable, Categorical) and sizes.argmax() == learnt.variable.rare:
         return "its values hardly repeat: an id or free text"
     return "constant" if sizes.max() == n_rows else "nearly constant"
 
 
-def _word_counts(column: Column) -> Counter[str]:
+def learn_quantity(
+    name: str, numbers: NDArray[np.float64], settings: BinningSettings
+) -> tuple[Numeric, NDArray[np.uint16]]:
+    """Code numbers that are known to measure something, and so are never a category's codes."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    variable = Numeric(
+        name, _edges(values, counts, settings, settings.n_codes), (), (), np.empty(0, np.int64)
+    )
+    codes = variable.encode(Column(numbers, np.empty(0, np.int64), None))
+    return _with_bins(variable, codes, settings), codes
+
+
+def are_few(words: Mapping[str, int], n_values: int, n_distinct: int) -> bool:
+    """Whether counted words are too few to make a category of a column of numbers or dates."""
+    rare = len(words) <= MAX_STRAYS and 100 * sum(words.values()) <= n_values
+    return (len(words) <= MAX_WORDS or rare) and len(words) < n_distinct
+
+
+def _word_counts(column: Column, min_rows: int = 1) -> Counter[str]:
     if column.words is None:
         return Counter()
     counts = np.bincount(column.words.indices.to_numpy(), minlength=len(column.words.dictionary))
-    pairs = zip(column.words.dictionary.to_pylist(), counts.tolist(), strict=True)
-    return Counter({word: count for word, count in pairs if count})
+    words = column.words.dictionary.filter(counts >= min_rows).to_pylist()
+    return Counter(dict(zip(words, counts[counts >= min_rows].tolist(), strict=True)))
 
 
 def _is_numeric(name: str, column: Column, n_distinct: int, n_numbers: int) -> bool:
@@ -87,8 +111,7 @@ def _is_numeric(name: str, column: Column, n_distinct: int, n_numbers: int) -> b
     if any(len(word) <= EXACT_DIGITS for word in digits):
         return False  # Leading zeros mark a code, such as a postcode.
     words = {word: count for word, count in words.items() if word not in set(digits[:MAX_WORDS])}
-    few = len(words) <= MAX_WORDS or (len(words) <= 1000 and 100 * sum(words.values()) <= n_numbers)
-    if not few or len(words) >= n_distinct:
+    if not are_few(words, n_numbers, n_distinct):
         return False
     malformed = next((word for word in words if _MALFORMED.fullmatch(word)), None)
     if malformed:
@@ -122,19 +145,12 @@ def _numeric(
     words = _frequent(seen, settings.min_level_rows)[:MAX_WORDS]
     strays = tuple(sorted(seen.keys() - set(words)))
     whole = bool(np.isfinite(values).all() and (values == np.rint(values)).all())
-    if settings.cuts == "subintervals":
-        edges = subinterval_edges(values, counts, settings.n_bins)
-    else:
-        # Whole numbers that repeat may be a category's codes, which must not be merged with their neighbours.
-        apart = whole and len(values) <= min(MAX_WHOLE_CODES, counts.sum() // 4)
-        edges = quantile_edges(values, counts, len(values) if apart else settings.n_codes)
-    variable = Numeric(name, edges, words, strays, np.arange(len(edges) + 2 + len(words)))
+    # Whole numbers that repeat may be a category's codes, which must not be merged with their neighbours.
+    apart = whole and len(values) <= min(MAX_WHOLE_CODES, counts.sum() // 4)
+    edges = _edges(values, counts, settings, len(values) if apart else settings.n_codes)
+    variable = Numeric(name, edges, words, strays, np.empty(0, np.int64))
     codes = variable.encode(column)
-    if settings.cuts == "quantiles":
-        sizes = np.bincount(codes, minlength=variable.n_codes)[1 : 1 + variable.n_ranges]
-        runs = quantile_runs(sizes, settings.n_bins, settings.min_bin_rows(len(codes)))
-        starts = np.concatenate([[0], 1 + runs, np.arange(1 + variable.n_ranges, variable.n_codes)])
-        variable = replace(variable, bin_starts=starts)
+    variable = _with_bins(variable, codes, settings)
     notice = None
     if strays:
         count = sum(seen[word] for word in strays)
@@ -146,6 +162,23 @@ def _numeric(
         whole and _numbers_rows(values, len(codes)),
         notice,
     )
+
+
+def _edges(
+    values: NDArray[np.float64], counts: NDArray[np.int64], settings: BinningSettings, n_codes: int
+) -> NDArray[np.float64]:
+    if settings.cuts == "subintervals":
+        return subinterval_edges(values, counts, settings.n_bins)
+    return quantile_edges(values, counts, n_codes) if len(values) else values
+
+
+def _with_bins(variable: Numeric, codes: NDArray[np.uint16], settings: BinningSettings) -> Numeric:
+    if settings.cuts == "subintervals":
+        return replace(variable, bin_starts=np.arange(variable.n_codes))
+    sizes = np.bincount(codes, minlength=variable.n_codes)[1 : 1 + variable.n_ranges]
+    runs = quantile_runs(sizes, settings.n_bins, settings.min_bin_rows(len(codes)))
+    starts = np.concatenate([[0], 1 + runs, np.arange(1 + variable.n_ranges, variable.n_codes)])
+    return replace(variable, bin_starts=starts)
 
 
 def _numbers_rows(values: NDArray[np.float64], n_rows: int) -> bool:
@@ -168,18 +201,7 @@ def _categorical(
     seen = Counter(
         dict(zip(map(number_text, values[frequent].tolist()), counts[frequent].tolist(), strict=True))
     )
-    if column.words is not None:
-        sizes = np.bincount(column.words.indices.to_numpy(), minlength=len(column.words.dictionary))
-        frequent = sizes >= settings.min_level_rows
-        seen.update(
-            dict(
-                zip(
-                    column.words.dictionary.filter(frequent).to_pylist(),
-                    sizes[frequent].tolist(),
-                    strict=True,
-                )
-            )
-        )
+    seen.update(_word_counts(column, settings.min_level_rows))
     levels = _frequent(seen, settings.min_level_rows)[:MAX_LEVELS]
     min_rows = settings.min_bin_rows(len(column.numbers))
     n_own = sum(seen[level] >= min_rows for level in levels[: settings.max_level_bins])

@@ -1,4 +1,4 @@
-"""The coded table, and the two ways to one: learning its variables, or applying those of a model."""
+"""The coded table, and learning its variables from a spool."""
 
 import math
 from collections import Counter
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from brs.arrays import Index
 from brs.binning.calendar import Calendar
-from brs.binning.learn import Learnt, learn_variable
-from brs.binning.variables import UNREADABLE, Variable
+from brs.binning.dated import Clock
+from brs.binning.learn import Learnt, learn_variable, why_unusable
+from brs.binning.learn_dates import Dates, date_variables, find_dates, set_clock
+from brs.binning.variables import Variable, columns_of, moves_with_the_clock
 from brs.errors import InputError
 from brs.settings import BinningSettings
-from brs.tables.cells import Cells, as_text
-from brs.tables.source import CELLS_PER_BLOCK, Block
+from brs.tables.cells import Cells, Column
+from brs.tables.source import CELLS_PER_BLOCK
 from brs.tables.spool import Spool
 from brs.threads import Spread, slices, stream_map
 
@@ -77,38 +79,78 @@ def bin_table(
     if len(names) <= WIDE and settings.enough_filled_rows:
         min_filled = min(min_filled, settings.enough_filled_rows)
 
-    def learn(unit: tuple[Sequence[str], Cells]) -> list[Learnt | str]:
+    calendar = calendar or Calendar()
+    order = calendar.order
+
+    def learn_one(name: str, column: Column) -> Learnt | Dates | str:
+        dates = None if name in categorical else find_dates(name, column, order)
+        return dates or learn_variable(
+            name,
+            column,
+            settings,
+            categorical=name in categorical,
+            min_filled=1 if name in keep else min_filled,
+        )
+
+    def learn(unit: tuple[Sequence[str], Cells]) -> list[Learnt | Dates | str]:
         own, cells = unit
-        return [
-            learn_variable(
-                name,
-                cells.column(i),
-                settings,
-                categorical=name in categorical,
-                min_filled=1 if name in keep else min_filled,
-            )
-            for i, name in enumerate(own)
-        ]
+        return [learn_one(name, cells.column(i)) for i, name in enumerate(own)]
 
     # Pages that are never written take no memory, so room for every column costs only what is used.
     codes = np.empty((len(names), spool.n_rows), np.uint16)
     usable: list[Variable] = []
+    found: list[Dates] = []
     whole, notices, set_aside = [], [], {}
+
+    def add(learnt: Learnt) -> None:
+        codes[len(usable)] = learnt.codes
+        usable.append(learnt.variable)
+        whole.append(learnt.whole)
+
     groups = slices(len(names), max(min(CELLS_PER_BLOCK // spool.n_rows, -(-len(names) // 4)), 1))
     units = ((names[columns], spool.read(columns)) for columns in groups)
     outcomes = (outcome for group in spread(learn, units) for outcome in group)
     for name, outcome in zip(names, outcomes, strict=True):
-        if drop_row_numbers and not isinstance(outcome, str) and outcome.identifier and name not in keep:
-            outcome = "a row number or an id"
         if isinstance(outcome, str):
             set_aside[name] = outcome
-            continue
-        codes[len(usable)] = outcome.codes
-        usable.append(outcome.variable)
-        whole.append(outcome.whole)
-        notices += [outcome.notice] if outcome.notice else []
+        elif drop_row_numbers and isinstance(outcome, Learnt) and outcome.identifier and name not in keep:
+            set_aside[name] = "a row number or an id"
+        else:
+            notices.append(outcome.notice)
+            if isinstance(outcome, Dates):
+                found.append(outcome)
+            else:
+                add(outcome)
+    if found:
+        origin, notice = _origin(spool, len(names), found, calendar)
+        made = []
+        for learnt in date_variables(found, origin, settings, names):
+            name = learnt.variable.columns[0]
+            if why := why_unusable(learnt, 1 if name in keep else min_filled):
+                set_aside.setdefault(name, why)
+            else:
+                made.append(learnt)
+        if len(usable) + len(made) > len(codes):
+            codes.resize((len(usable) + len(made), spool.n_rows), refcheck=False)
+        for learnt in made:
+            add(learnt)
+        for name in columns_of(learnt.variable for learnt in made):
+            set_aside.pop(name, None)
+        if any(map(moves_with_the_clock, usable)):
+            notices.append(notice)
     table = CodedTable(tuple(usable), codes[: len(usable)], np.array(whole, np.bool_))
-    return Binned(table, set_aside, tuple(notices))
+    return Binned(table, set_aside, tuple(filter(None, notices)))
+
+
+def _origin(
+    spool: Spool, n_features: int, found: Sequence[Dates], calendar: Calendar
+) -> tuple[Dates | Clock, str | None]:
+    """What ages are counted to: each row's time if that is a date, else the as-of day."""
+    if calendar.time:
+        column = spool.read(slice(n_features, n_features + 1)).column(0)
+        if time := find_dates(calendar.time, column, calendar.order):
+            return time, None
+    return set_clock(found, calendar)
 
 
 def no_usable_column(set_aside: dict[str, str]) -> InputError:
@@ -116,18 +158,3 @@ def no_usable_column(set_aside: dict[str, str]) -> InputError:
     examples = {reason: name for name, reason in reversed(set_aside.items())}
     summary = "; ".join(f"{count} such as {examples[why]!r}: {why}" for why, count in reasons.most_common(4))
     return InputError(f"No column is left to learn from ({summary or 'the table has no others'}).")
-
-
-def encode_cells(variables: Sequence[Variable], cells: Cells, block: Block) -> Codes:
-    """Code new rows. The block's first columns are the variables', and `cells` holds their values."""
-    codes = np.empty((len(variables), len(block)), np.uint16)
-    for i, variable in enumerate(variables):
-        codes[i] = variable.encode(cells.column(i))
-        if i in cells.words and codes[i].max() == UNREADABLE:
-            row = int(codes[i].argmax())
-            value = as_text(block.columns[i][row : row + 1], variable.name)[0].as_py()
-            raise InputError(
-                f"The column {variable.name!r} held numbers in training, but {block.place(row)} has "
-                f"{value[:80]!r}. Correct or blank that value, or give the decimal mark with --decimal."
-            )
-    return codes

@@ -160,7 +160,7 @@ def columns_of(variables: Iterable[Variable]) -> list[str]:
 
 def moves_with_the_clock(variable: Variable) -> bool:
     """Whether the same row gets another code on a later day."""
-    return False
+    return getattr(variable, "clock", None) is not None
 
 
 def digits_as_numbers(words: pa.Array) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """What the estimators share: scikit-learn's conventions for inputs, labels and seeds."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from brs import threads
 from brs.arrays import Floats
-from brs.binning.table import Binned, Codes, bin_table, encode_cells, no_usable_column
+from brs.binning.coder import Coder
+from brs.binning.dated import Dated
+from brs.binning.table import Binned, Codes, bin_table, no_usable_column
 from brs.binning.variables import Variable
 from brs.errors import InputError
 from brs.models.scorer import probabilities_of
@@ -133,6 +136,15 @@ def table_of(estimator: BaseEstimator, X: Any, *, reset: bool) -> FrameTable:
 
 
 def learn_codes(table: FrameTable, settings: BinningSettings, categorical: Collection[str] = ()) -> Binned:
+    """At most one variable per column, under the column's name. A date gives its age."""
+    binned = learn_all_codes(table, settings, categorical)
+    ages = [not isinstance(v, Dated) or v.measure == "age" for v in binned.table.variables]
+    coded = binned.table if all(ages) else binned.table.take(np.flatnonzero(ages))
+    variables = tuple(replace(v, name=v.columns[0]) if isinstance(v, Dated) else v for v in coded.variables)
+    return replace(binned, table=replace(coded, variables=variables))
+
+
+def learn_all_codes(table: FrameTable, settings: BinningSettings, categorical: Collection[str]) -> Binned:
     spool = Spool()
     try:
         for block in table.blocks(table.columns):
@@ -149,6 +161,6 @@ def learn_codes(table: FrameTable, settings: BinningSettings, categorical: Colle
 
 
 def apply_codes(table: FrameTable, variables: tuple[Variable, ...]) -> Codes:
-    names = require_columns([variable.name for variable in variables], table, "it was used in fitting")
-    parts = [encode_cells(variables, read_cells(b.columns, names, b.decimal), b) for b in table.blocks(names)]
-    return np.hstack([np.empty((len(names), 0), np.uint16), *parts])
+    coder = Coder(variables, table)
+    parts = map(coder.codes, table.blocks(coder.columns))
+    return np.hstack([np.empty((len(variables), 0), np.uint16), *parts])

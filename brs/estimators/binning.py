@@ -14,7 +14,7 @@ from brs import threads
 from brs.binning.matrix import BinLayout
 from brs.binning.mdl import mdl_cuts
 from brs.binning.variables import bin_ranges
-from brs.estimators.base import RawInput, apply_codes, labels_of, learn_codes, settings_of, table_of
+from brs.estimators.base import RawInput, apply_codes, labels_of, learn_all_codes, settings_of, table_of
 from brs.models.encodings import class_counts
 from brs.settings import BinningSettings
 
@@ -57,7 +57,7 @@ class Binarizer(RawInput, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
         settings = settings_of(self, BinningSettings)
         with threads.budget(self.n_jobs):
-            binned = learn_codes(table_of(self, X, reset=True), settings, self.categorical)
+            binned = learn_all_codes(table_of(self, X, reset=True), settings, self.categorical)
         self.variables_, self.set_aside_ = binned.table.variables, binned.set_aside
         self._layout = BinLayout.of(binned.table)
         sizes = self._layout.matrix(binned.table.codes).sizes()

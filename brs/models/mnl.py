@@ -9,7 +9,7 @@ from brs.models.scorer import Findings, Fitting
 
 def fit(fitting: Fitting) -> tuple[Logits, Findings]:
     encoding, design = linear_design(fitting.sample, fitting.rng)
-    names = [variable.name for variable in fitting.sample.table.variables]
+    names = [variable.columns[0] for variable in fitting.sample.table.variables]
     # A block's variables that the filter or the binning has removed are simply not there.
     blocks = {
         name: np.flatnonzero(np.isin(names, block)) for name, block in fitting.settings.mnl.blocks.items()

@@ -1,0 +1,86 @@
+"""Variables that are made from dates. None is the date itself, which would go stale."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brs.arrays import Floats
+from brs.binning.variables import MISSING, PLACEHOLDERS, Numeric
+from brs.tables.cells import Column
+from brs.tables.dates import DateStyle, day_number
+
+# An "age" runs from the date to the row's time or to the as-of day; a "gap" to another column's date.
+Measure = Literal["age", "gap", "weekday"]
+
+FAR_FUTURE = day_number(date(2099, 1, 1))  # From here on a date means "never".
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_ZERO_DATE = re.compile(r"0+[-/.]0+[-/.]0+( [0:.]+)?")  # MySQL's and SAP's "no date".
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    """How one column's dates were written in training."""
+
+    name: str
+    style: DateStyle
+    strays: tuple[str, ...]  # Words and numbers among the dates, read as missing.
+    # How many days past the as-of day its dates may plausibly lie. None if they ran into the future.
+    leeway: int | None = None
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Training's as-of day, and how far the tables to be scored are taken to lag behind today."""
+
+    day: int
+    lag: int
+    inferred: bool
+
+    def now(self, as_of: date | None) -> int:
+        """The day from which a new table's ages are counted."""
+        return day_number(as_of) if as_of else day_number(date.today()) - self.lag
+
+
+@dataclass(frozen=True)
+class Dated(Numeric):
+    """A whole number of days, or a weekday from 0 for Monday. It is missing where any of its dates is."""
+
+    measure: Measure
+    dates: tuple[
+        DateColumn, ...
+    ]  # Days are counted from the first to the second, or else to the clock's day.
+    clock: Clock | None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.dates)
+
+    def encode_days(self, start: Floats, end: Floats | int) -> NDArray[np.uint16]:
+        return self._code(measured(self.measure, start, end))
+
+    def describe(self, first: int, last: int) -> str:
+        if self.measure != "weekday" or first == MISSING:
+            return super().describe(first, last)
+        codes = self._code(np.arange(7.0))
+        return ", ".join(day for day, code in zip(WEEKDAYS, codes, strict=True) if first <= code <= last)
+
+
+def measured(measure: Measure, start: Floats, end: Floats | int) -> Floats:
+    return (start + 3) % 7 if measure == "weekday" else end - start
+
+
+def is_no_date(word: str) -> bool:
+    return word in PLACEHOLDERS or bool(_ZERO_DATE.fullmatch(word))
+
+
+def days_by_row(column: Column, by_word: Floats) -> Floats:
+    days = np.full(len(column.numbers), np.nan)
+    days[column.numbers == np.inf] = day_number(date.max)  # PostgreSQL's "infinity".
+    days[column.numbers == -np.inf] = day_number(date.min)
+    if column.words is not None:
+        days[column.word_rows] = by_word[column.words.indices.to_numpy()]
+    return days
