@@ -1,32 +1,32 @@
-"""A run's summary as Markdown."""
+"""A run's short summary, as Markdown."""
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 from brs.errors import listing
-from brs.report.summary import TOP_VARIABLES, Summary
+from brs.report.summary import Summary
+from brs.report.wording import clipped, without_cells
+
+MAX_NOTICES = 5
+MAX_NAMES = 10
 
 
 def render(summary: Summary) -> str:
-    top = [[name, f"{rating:.2f}"] for name, rating in islice(summary.selected.items(), TOP_VARIABLES)]
+    notices = list(map(without_cells, summary.notices))
+    if len(notices) > MAX_NOTICES:
+        notices = [*notices[:MAX_NOTICES], f"And {len(notices) - MAX_NOTICES:,} more notices."]
+    top = listing(map(clipped, summary.selected), MAX_NAMES)
     sections = [
         f"# {_text(summary.target)}",
+        _text(" ".join(summary.answer)),
+        *(f"> {_text(notice)}" for notice in notices),
         f"{_text(summary.headline)}. Every figure is out of fold, over {summary.n_folds} folds.",
-        *(f"> {_text(notice)}" for notice in summary.notices),
-        "## Models",
         _table(*summary.table()),
-        f"{summary.significance} Guessing at the class rates gives a PCC of {summary.chance:.4f}.".strip(),
-        f"## Top variables, of {len(summary.selected):,} in the model",
-        _table(["variable", "rating"], top),
+        _text(summary.significance),
+        f"Variables, best first: {_text(top)}.",
+        f"Columns set aside: {len(summary.set_aside):,}. The run's report in MLflow has the rest.",
     ]
-    for model, scores in summary.importances.items():
-        ranked = [[str(rank), name, f"{z:.2f}"] for rank, (name, z) in enumerate(scores.items(), 1)]
-        sections += [f"## Permutation importance in {model}", _table(["rank", "variable", "z"], ranked)]
-    if summary.set_aside:
-        reasons = [[reason, listing(names, 20)] for reason, names in summary.set_aside_by_reason().items()]
-        sections += ["## Set aside", _table(["reason", "columns"], reasons)]
-    return "\n\n".join(sections) + "\n"
+    return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

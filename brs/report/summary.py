@@ -3,8 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from brs.evaluation.comparison import against
-from brs.evaluation.metrics import Metrics, proportional_chance
+from brs.evaluation.metrics import Metrics
+from brs.report.answer import answer, suspicions
+from brs.report.evidence import Evidence, gather
+from brs.report.wording import percent
 from brs.retraining.verdict import Verdict
 from brs.tables.labels import Label
 from brs.training.outcome import Outcome
@@ -37,11 +42,9 @@ class Summary:
     chance: float  # Morrison's proportional chance criterion.
     importances: dict[str, dict[str, float]]  # Per model that measured it: its top variables' z.
     verdict: Verdict | None
-
-    @property
-    def answer(self) -> list[str]:
-        """The result in plain words, a sentence each, for the terminal and the top of the report."""
-        return []
+    answer: list[str]  # The result in plain words, a sentence each.
+    population: dict[Label, float] | None  # With weights: what each class's rows stand for.
+    evidence: Evidence
 
     @property
     def auc(self) -> float:
@@ -49,11 +52,14 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        n_rows = sum(self.class_counts.values())
+        sizes = self.population or self.class_counts
+        rows = f"{sum(self.class_counts.values()):,} rows"
+        if self.population:
+            rows += f" (weighted to {sum(sizes.values()):,.0f})"
         if self.positive is None:
-            return f"{n_rows:,} rows in {len(self.class_counts)} classes"
-        share = self.class_counts[self.positive] / n_rows
-        return f"{n_rows:,} rows; the positive class is {self.positive!r} ({share:.1%})"
+            return f"{rows} in {len(sizes)} classes"
+        share = sizes[self.positive] / sum(sizes.values())
+        return f"{rows}; the positive class is {self.positive!r} ({percent(share)})"
 
     @property
     def significance(self) -> str:
@@ -103,14 +109,11 @@ class Summary:
 def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | None = None) -> Summary:
     problem, model = outcome.problem, outcome.model
     ratings = outcome.ratings().set_index("variable")["rating"]
-    if not outcome.learnt_something:
-        notices = [
-            *notices,
-            "Nothing was learnt: the validated AUC is within chance of 0.5. Do not act on these scores.",
-        ]
+    labels, evidence = problem.sample.labels, gather(outcome)
+    sizes = np.bincount(labels.y, labels.weights, labels.n_classes)
     return Summary(
         target=model.target,
-        class_counts=dict(zip(model.classes.labels, problem.sample.labels.counts().tolist(), strict=True)),
+        class_counts=dict(zip(model.classes.labels, labels.counts().tolist(), strict=True)),
         positive=model.classes.positive_label,
         n_folds=sum(len(fold.held_out) > 0 for fold in problem.folds),
         saved=model.kind,
@@ -121,9 +124,14 @@ def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | 
         selected=ratings[[variable.name for variable in model.variables]].to_dict(),
         columns=model.columns,
         set_aside=problem.set_aside,
-        notices=tuple(notices),
+        notices=tuple(dict.fromkeys([*suspicions(outcome, evidence, verdict), *notices])),
+        answer=answer(outcome, evidence, verdict),
+        population=None
+        if labels.weights is None
+        else dict(zip(model.classes.labels, sizes.tolist(), strict=True)),
+        evidence=evidence,
         verdict=verdict,
-        chance=proportional_chance(problem.sample.labels.y),
+        chance=float(((sizes / sizes.sum()) ** 2).sum()),
         importances={
             name: table.head(TOP_VARIABLES).set_index("variable")["z"].to_dict()
             for name, table in outcome.importances.items()

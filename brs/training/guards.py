@@ -3,10 +3,13 @@
 import numpy as np
 
 from brs.arrays import Index
+from brs.binning.dated import Dated
+from brs.binning.variables import Variable
 from brs.models.encodings import class_counts
 from brs.sample import Sample
 from brs.threads import parallel_map, slices
 
+LEAK = "leak: "  # How each reason begins.
 LEAK_AUC = 0.985
 MIN_ROWS = 100
 MAX_ROWS = 100_000
@@ -27,17 +30,25 @@ def leaks(sample: Sample) -> dict[str, str]:
             2, n_codes, -1
         )
         if _filled_for_one_class(counts.sum(axis=0)):
-            return "leak: it is filled for one class only"
+            return f"{LEAK}it is filled for one class only"
         # On a small table most fine codes are met in one half only, so the bins are tried as well.
         binned = np.add.reduceat(counts, table.variables[v].bin_starts, axis=1)
         quality = max((_auc(a, b) + _auc(b, a)) / 2 for a, b in (counts, binned))
-        return f"leak: alone it gives the label away (AUC {quality:.3f})" if quality >= LEAK_AUC else None
+        return f"{LEAK}alone it gives the label away (AUC {quality:.3f})" if quality >= LEAK_AUC else None
 
     parts = parallel_map(
         lambda part: [reason(v) for v in range(part.start, part.stop)], slices(len(table.variables), 64)
     )
     reasons = (why for part in parts for why in part)
-    return {variable.name: why for variable, why in zip(table.variables, reasons, strict=True) if why}
+    found = {variable.name: why for variable, why in zip(table.variables, reasons, strict=True) if why}
+    # A date that gives the label away also taints its weekday, and its distance from other dates.
+    guilty = {v.columns[0] for v in table.variables if v.name in found and not _is_gap(v)}
+    tainted = {v.name: sorted(guilty.intersection(v.columns)) for v in table.variables if v.name not in found}
+    return found | {name: f"{LEAK}it is made from {own[0]!r}" for name, own in tainted.items() if own}
+
+
+def _is_gap(variable: Variable) -> bool:
+    return isinstance(variable, Dated) and variable.measure == "gap"
 
 
 def _filled_for_one_class(counts: Index) -> bool:

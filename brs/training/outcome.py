@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from brs.arrays import Index
-from brs.binning.variables import Numeric, bin_ranges
+from brs.binning.variables import Categorical
+from brs.evaluation.bin_rates import Bin, shown_bins
 from brs.evaluation.comparison import compare_models
 from brs.evaluation.delong import auc_standard_error
 from brs.evaluation.importance import importance_table
 from brs.evaluation.metrics import measure, rankings
 from brs.evaluation.profit import Campaign, Stakes
+from brs.evaluation.thinning import Thinned, thin
 from brs.model import Model
 from brs.models.catalog import COMMITTEE
-from brs.models.encodings import class_counts
 from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection
 from brs.training.assembly import assemble, mean_ratings, used_variables
@@ -26,6 +27,9 @@ from brs.training.problem import Problem
 from brs.training.validation import Candidate, choose, validate
 
 CHANCE_Z = 3.0  # The best of several models is judged, so the bar is above the usual 2.
+TESTED_SCORES = 500_000
+MIN_TESTED_ROWS = 50_000
+DESCRIBED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,21 @@ class Outcome:
     campaign: Campaign | None
 
     @cached_property
+    def tested(self) -> Thinned:
+        """The judged rows that tests of significance use: all of them, unless the table is tall."""
+        labels = self.problem.judged_labels
+        return thin(labels, max(TESTED_SCORES // labels.n_classes, MIN_TESTED_ROWS))
+
+    @cached_property
+    def auc_error(self) -> float:
+        """The standard error of the saved model's validated AUC."""
+        labels, scores = self.tested.labels, self.chosen.probabilities[self.tested.rows]
+        return auc_standard_error(labels.y, scores, self.model.classes.positive, labels.weights)
+
+    @cached_property
     def learnt_something(self) -> bool:
         """Whether the saved model's validated AUC is clearly above one half."""
-        labels, positive = self.problem.judged_labels, self.model.classes.positive
-        error = auc_standard_error(labels.y, self.chosen.probabilities, positive, labels.weights)
-        return self.chosen.metrics.auc - 0.5 > CHANCE_Z * error
+        return self.chosen.metrics.auc - 0.5 > CHANCE_Z * self.auc_error
 
     @cached_property
     def used(self) -> Index:
@@ -51,22 +65,26 @@ class Outcome:
 
     def periods(self) -> pd.DataFrame:
         """With a time column: each validated period's rows and the saved kind of model's AUC on them."""
-        records = []
+        records, positive = [], self.model.classes.positive
         for fold in self.problem.folds:
             if fold.period is not None:
-                rows = self.problem.among_judged(fold)
-                own, positive = self.problem.judged_labels.take(rows), self.model.classes.positive
-                metrics = measure(own.y, self.chosen.probabilities[rows], positive, own.weights)
-                rate = np.nan if positive is None else np.average(own.y == positive, weights=own.weights)
-                records.append((fold.period, len(rows), rate, metrics.auc))
-        return pd.DataFrame(records, columns=["period", "rows", "positive_rate", "auc"])
+                some = thin(self.problem.sample.labels.take(fold.held_out), DESCRIBED_ROWS)
+                rows = self.problem.among_judged(replace(fold, held_out=fold.held_out[some.rows]))
+                y, weights, scores = some.labels.y, some.labels.weights, self.chosen.probabilities[rows]
+                rate = np.nan if positive is None else np.average(y == positive, weights=weights)
+                auc = measure(y, scores, positive, weights).auc
+                error = auc_standard_error(y, scores, positive, weights)
+                records.append((fold.period, len(fold.held_out), rate, auc, error))
+        return pd.DataFrame(records, columns=["period", "rows", "positive_rate", "auc", "standard_error"])
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         """DeLong's test between every two models, on their out-of-fold scores."""
         labels, positive = self.model.classes.labels, self.model.classes.positive
         scores = {candidate.name: candidate.probabilities for candidate in self.candidates}
-        judged = self.problem.judged_labels
+        judged = self.tested.labels
+        if len(judged) < len(self.problem.judged_labels):
+            scores = {name: own[self.tested.rows] for name, own in scores.items()}
         table = compare_models(judged.y, scores, range(len(labels)), judged.weights)
         return table.assign(
             **{"class": [labels[k if positive is None else positive] for k in table["class"]]}
@@ -92,12 +110,12 @@ class Outcome:
         return [variable.name for variable in table_with_pairs(table, selection.pairs).variables]
 
     def class_aucs(self) -> pd.DataFrame:
-        labels, classes = self.problem.judged_labels, self.model.classes
+        labels, classes = self.tested.labels, self.model.classes
 
         def by_class(candidate: Candidate) -> list[float]:
             if classes.positive is not None:
                 return [candidate.metrics.auc] * 2
-            ranked = rankings(labels.y, candidate.probabilities, None, labels.weights)
+            ranked = rankings(labels.y, candidate.probabilities[self.tested.rows], None, labels.weights)
             return [ranked[k].auc() if k in ranked else np.nan for k in range(labels.n_classes)]
 
         return pd.DataFrame({"class": classes.labels} | {c.name: by_class(c) for c in self.candidates})
@@ -118,40 +136,33 @@ class Outcome:
         table = pd.DataFrame(
             {
                 "variable": [variable.name for variable in variables],
-                "kind": ["number" if isinstance(v, Numeric) else "category" for v in variables],
+                "kind": ["category" if isinstance(v, Categorical) else "number" for v in variables],
                 "rating": mean_ratings(self.selections),
                 "folds_kept": np.bincount(kept, minlength=len(variables)),
             }
         )
         return table.sort_values("rating", ascending=False, kind="stable", ignore_index=True)
 
+    @cached_property
+    def shown_bins(self) -> dict[str, list[Bin]]:
+        """Per variable of the model, best first. A tall table's counts are estimated from a sample."""
+        table, some = self.problem.sample.table, thin(self.problem.sample.labels, DESCRIBED_ROWS)
+        offsets = np.cumsum([0, *(len(variable.bin_starts) for variable in table.variables)])
+        ratios = np.mean([selection.ratios for selection in self.selections], axis=0)
+        return {
+            table.variables[v].name: shown_bins(
+                table.variables[v], table.codes[v].take(some.rows), table.whole[v], some, ratios[offsets[v] :]
+            )
+            for v in self.used
+        }
+
     def bins(self) -> pd.DataFrame:
         """The bins of the model's variables: their rows, mean MVF ratio, and each class's share."""
-        sample = self.problem.sample
-        offsets = np.cumsum([0, *(len(variable.bin_starts) for variable in sample.table.variables)])
-        ratios = np.mean([selection.ratios for selection in self.selections], axis=0)
-        records = []
-        for v in self.used:
-            variable = sample.table.variables[v]
-            counts = class_counts(sample.table.codes[v], variable.n_codes, sample.labels)
-            weights = sample.labels.weights
-            population = (
-                counts
-                if weights is None
-                else class_counts(sample.table.codes[v], variable.n_codes, sample.labels, weights)
-            )
-            by_bin = zip(
-                bin_ranges(variable),
-                np.add.reduceat(counts.sum(axis=1), variable.bin_starts),
-                np.add.reduceat(population, variable.bin_starts),
-                ratios[offsets[v] :],
-                strict=False,
-            )
-            records += [
-                (variable.name, variable.describe(*span), n_rows, ratio, *own / own.sum())
-                for span, n_rows, own, ratio in by_bin
-                if own.any()
-            ]
+        records = [
+            (variable, own.name, own.rows, own.ratio, *(own.population / own.population.sum()).tolist())
+            for variable, bins in self.shown_bins.items()
+            for own in bins
+        ]
         shares = [f"share_{label}" for label in self.model.classes.labels]
         return pd.DataFrame(records, columns=["variable", "bin", "rows", "ratio", *shares])
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -126,8 +127,9 @@ def test_a_paper_run_leaves_its_figures_tables_and_verdicts(customers, tmp_path)
     text = markdown.render(summary)
     write_artifacts(outcome, summary, tmp_path)
     assert [selection.kept_bins.sum() for selection in outcome.selections] == [145, 145]
-    for name in ("ratios.png", "model_against_model.png"):
-        assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
+    for name, panels in {"ratios.svg": 1, "model_against_model.svg": 6}.items():
+        assert len(ElementTree.parse(tmp_path / name).findall("{http://www.w3.org/2000/svg}svg")) == panels
+    assert "Permutation importance in rf" in (tmp_path / "report.html").read_text(encoding="utf-8")
     for model in ("binary_rf", "rmnl", "rnb", "rf"):
         assert "<b>=[x](y)|" in pd.read_csv(tmp_path / f"importance_{model}.csv")["variable"][:5].tolist()
     assert set(pd.read_csv(tmp_path / "search_m.csv")["model"]) == {"rmnl", "rnb", "rf"}
@@ -157,6 +159,19 @@ def test_a_leak_is_found_on_a_small_table(customers):
     small = customers[:300].assign(churn=["yes"] * 90 + ["no"] * 210)
     small["computed"] = (small["churn"] == "yes") + np.random.default_rng(0).normal(0, 0.01, 300)
     assert problem_of(small, make_settings()).set_aside["computed"].startswith("leak")
+
+
+def test_a_date_that_leaks_takes_all_that_is_made_from_it(customers):
+    rng, end = np.random.default_rng(0), pd.Timestamp("2024-12-31")
+    ago = np.where(customers["churn"] == "yes", rng.integers(100, 300, 2500), rng.integers(0, 90, 2500))
+    dated = customers.assign(
+        last_bill=(end - pd.to_timedelta(ago, "D")).strftime("%Y-%m-%d"),
+        joined=(end - pd.to_timedelta(rng.integers(300, 3000, 2500), "D")).strftime("%Y-%m-%d"),
+    )
+    problem = problem_of(dated, make_settings())
+    columns = {name for variable in problem.sample.table.variables for name in variable.columns}
+    assert "joined" in columns and "last_bill" not in columns
+    assert problem.set_aside["joined: days to last_bill"] == "leak: it is made from 'last_bill'"
 
 
 def test_groups_that_hide_a_class_are_refused_and_blank_groups_are_no_group():

@@ -1,0 +1,220 @@
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from brs.evaluation.drift import Drift
+from brs.evaluation.profit import Stakes
+from brs.report import markdown, page
+from brs.report.artifacts import REPORT, write_artifacts
+from brs.report.summary import summarise
+from brs.retraining.verdict import Duel, Verdict
+from brs.training import outcome as outcomes
+from support import outcome_of
+
+TAGS = set(
+    "html head meta title style body header footer h1 h2 h3 p div span b i u ul li details summary figure "  # noqa: SIM905
+    "figcaption table tr th td svg g text path polyline polygon circle".split()
+)
+
+
+class Page(HTMLParser):
+    """A report's text. Reading it checks that the page is well formed, loads nothing and runs nothing."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.open, self.parts = [], []
+        self.feed(html)
+        self.text = " ".join(" ".join(self.parts).split())
+        assert not self.open and not re.search(r"url\(|@import|\bnan\b|\binf\b", html)
+
+    def handle_starttag(self, tag, attributes):
+        assert tag in TAGS
+        assert not [name for name, _ in attributes if re.match("on|src|.*href", name)]
+        self.open += [tag] * (tag != "meta")
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+
+    def handle_data(self, data):
+        self.parts += [data] * ("style" not in self.open)
+
+
+def text_of(outcome, notices=(), verdict=None):
+    return Page(page.render(outcome, summarise(outcome, notices, verdict))).text
+
+
+def all_files(outcome, folder, notices=(), verdict=None):
+    write_artifacts(outcome, summarise(outcome, notices, verdict), folder)
+    return {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def churn(customers):
+    return outcome_of(customers, id="customer_id", stakes=Stakes(100, 10))
+
+
+def test_the_page_opens_with_the_answer_and_has_every_part(churn, tmp_path):
+    summary, files = summarise(churn), all_files(churn, tmp_path)
+    text = Page(files[REPORT]).text
+    assert f"{churn.chosen.metrics.top_decile_lift:.1f} times as likely" in summary.answer[0]
+    assert text.index(" ".join(summary.answer)) < 200
+    parts = [
+        "nothing suspicious",
+        "Gains",
+        "Lift by decile",
+        "ROC",
+        "Calibration",
+        "Whom to contact",
+        "Ratings",
+    ]
+    for part in [
+        *parts,
+        "DeLong",
+        "committee (saved)",
+        "two years",
+        "Constant 1 country",
+        "no earlier champion",
+    ]:
+        assert part in text
+    assert f"Profit {churn.campaign.profit:,.0f}" in text
+    assert summary.answer[0] in files["report.md"] and len(files["report.md"]) < 2500
+    assert pd.read_csv(tmp_path / "deciles.csv")["lift"][0] == pytest.approx(
+        churn.chosen.metrics.top_decile_lift
+    )
+
+
+@pytest.mark.parametrize(
+    ("duel", "deserves", "words"),
+    [
+        (Duel(900, "AUC", 0.8, 0.7, 0.001), True, "It beats the champion, version 3"),
+        (Duel(900, "AUC", 0.71, 0.7, 0.4), False, "It is level with the champion"),
+        (Duel(900, "log loss", 0.8, 0.7, 0.01), False, "It is behind the champion"),
+        (None, True, "It was not tested against the champion"),
+    ],
+)
+def test_the_champion_and_drift(churn, duel, deserves, words):
+    drift = Drift(2500, 0.02, {"age": 0.01, "contract": 0.61}, ("contract",), False)
+    verdict = Verdict(3, deserves, "Because of this.", duel, drift)
+    summary, text = summarise(churn, [drift.notice], verdict), text_of(churn, verdict=verdict)
+    assert words in " ".join(summary.answer) and ("does not pass" in summary.answer[-1]) != deserves
+    assert summary.notices == (drift.notice,)
+    assert "Because of this." in text and "contract 0.610 age 0.010" in text
+
+
+def test_names_and_values_stay_text(customers, tmp_path):
+    name, level, label = '<script>alert("x")</script>', "</td><img src=x onerror=y>", '"><b>{{ 7*7 }}'
+    frame = customers.rename(columns={"contract": name, "country": "<i>", "churn": "</title>&amp;"})
+    frame = frame.replace({"monthly": level, "yes": label})
+    files = all_files(outcome_of(frame, "</title>&amp;", models="rlr"), tmp_path, ["<hr> [a](b)"])
+    text = Page(files[REPORT]).text
+    assert all(own in text for own in (name, level, label, "<i>", "</title>&amp;", "<hr>"))
+    assert not re.search(r"[<\[]", files["report.md"])
+
+
+def test_no_file_holds_one_customers_value(customers, tmp_path):
+    frame = customers[["customer_id", "contract", "churn"]].assign(
+        balance=np.arange(2500) % 3, email="none given"
+    )
+    frame.loc[:5, "balance"] = [7_654_321, 7_654_322, 7_654_323, 7_654_324, 7_654_325, 7_654_326]
+    frame.loc[6:11, "email"] = "six.rows@example.com"
+    frame.loc[20:59, ["customer_id", "email"]] = ["C1", "one.customer@example.com"]
+    frame.loc[60:199, "email"] = "shared"
+    notices = ["'age': 1 values that are not numbers, such as 'stray@example.com', count as missing."]
+    verdict = Verdict(
+        1, True, "The champion cannot read this table: row 7 has 'cell@example.com'. Correct it."
+    )
+    outcome = outcome_of(frame, id="customer_id", models="rlr")
+    files = all_files(outcome, tmp_path, notices, verdict)
+    assert not [
+        name for name, text in files.items() if re.search(r"example\.com|C000|3,?827,?16|7,?654,?3", text)
+    ]
+    assert "not numbers count as missing" in files[REPORT]
+    bins = outcome.bins().groupby("variable")
+    assert bins["bin"].agg(list)[["balance", "email"]].tolist() == [
+        ["0 or less", "1", "2 or more"],
+        ["none given", "shared", "other levels"],
+    ]
+    assert (bins["rows"].sum() == 2500).all()
+
+
+def test_missingness_and_weekdays_show_in_the_bins():
+    rng = np.random.default_rng(0)
+    blank, day = (
+        rng.random(3000) < 0.3,
+        pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(350, size=3000), "D"),
+    )
+    frame = pd.DataFrame(
+        {"x": np.where(blank, np.nan, rng.normal(size=3000)), "day": day.strftime("%Y-%m-%d")}
+    )
+    outcome = outcome_of(frame.assign(churn=rng.random(3000) < 0.1 + 0.3 * blank), models="rlr")
+    bins = outcome.bins().set_index(["variable", "bin"])
+    assert bins.loc[("x", "missing"), "share_True"] == pytest.approx(0.4, abs=0.04)
+    assert all(re.fullmatch(r"(up to|over|\S{1,8} to) \S{1,8}|missing", name) for name in bins.loc["x"].index)
+    assert bins.loc[("day: weekday", "Monday"), "rows"] == (day.day_of_week == 0).sum()
+    assert "One column, 'x', dominates" in text_of(outcome)
+
+
+def test_weights_give_the_populations_figures(customers):
+    weight = np.where(customers["churn"] == "yes", 1, 5)
+    outcome = outcome_of(customers.assign(w=weight), weight="w", models="rlr", stakes=Stakes(100, 2))
+    summary, rate = summarise(outcome), np.average(customers["churn"] == "yes", weights=weight)
+    assert f"({rate:.1%})" in summary.headline and f"against {rate:.1%}" in summary.answer[1]
+    monthly = customers["contract"] == "monthly"
+    own = np.average(customers["churn"][monthly] == "yes", weights=weight[monthly])
+    text = text_of(outcome)
+    assert f"monthly {np.average(monthly, weights=weight):.1%} {own:.1%}" in text
+    assert f"Of {weight.sum():,}" in text
+    assert summary.chance == pytest.approx(rate**2 + (1 - rate) ** 2)
+
+
+def test_noise_is_not_sold_as_a_result():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 500))).add_prefix("x")
+    frame = frame.assign(shop=rng.integers(60, size=300).astype(str), churn=rng.random(300) < 0.3)
+    outcome = outcome_of(frame, stakes=Stakes(100, 30))
+    summary = summarise(outcome)
+    assert "no better than chance" in summary.answer[0] and "pays" not in " ".join(summary.answer)
+    assert "Nothing was learnt" in markdown.render(summary) and "is luck" in text_of(outcome)
+
+
+def test_a_fall_in_the_latest_period_is_shown_and_pointed_out():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["a", "b"]).assign(
+        month=np.arange(4).repeat(1000)
+    )
+    frame["churn"] = (frame["a"] + frame["b"]) * (frame["month"] < 3) + rng.normal(size=4000) > 1
+    outcome = outcome_of(frame, time="month", models="rlr")
+    text = text_of(outcome)
+    assert "AUC by period" in text and "in the latest period" in text and "3,000 later rows" in text
+    assert all(f"{auc:.3f}" in text for auc in outcome.periods()["auc"])
+    assert not summarise(outcome_of(frame[:3000], time="month", models="rlr")).notices
+
+
+@pytest.mark.parametrize("n_classes", [3, 100])
+def test_more_classes_and_a_very_wide_table_stay_small(n_classes, tmp_path):
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=3000)
+    frame = pd.DataFrame({"a": y % 10 + rng.normal(size=3000), "b": y // 10 + rng.normal(size=3000)})
+    outcome = outcome_of(frame.assign(product=[f"<product {k}>" for k in y]), "product", models="nb")
+    set_aside = {f"column {i}": "nearly empty" for i in range(15_000)}
+    outcome = replace(outcome, problem=replace(outcome.problem, set_aside=set_aside))
+    files = all_files(outcome, tmp_path, [f"Notice {i}." for i in range(15_000)])
+    text = Page(files[REPORT]).text
+    assert len(files[REPORT]) < 200_000 and len(files["report.md"]) < 2500
+    assert f"right class for {outcome.chosen.metrics.pcc:.1%}" in text and "and 14,980 more" in text
+    assert all(part in text for part in ("Confusion matrix", "Top-k", *(f"<product {k}>" for k in set(y))))
+    assert pd.read_csv(tmp_path / "confusion.csv", index_col=0).to_numpy().sum() == 3000
+
+
+def test_a_tall_tables_samples_stand_for_all_of_it(churn, monkeypatch):
+    for name in ("TESTED_SCORES", "MIN_TESTED_ROWS", "DESCRIBED_ROWS"):
+        monkeypatch.setattr(outcomes, name, 1200)
+    sampled = replace(churn)
+    assert len(sampled.tested.rows) == 1200 and sampled.learnt_something
+    np.testing.assert_allclose(sampled.comparisons["auc_a"], churn.comparisons["auc_a"], atol=0.015)
+    a, b = (own.bins().query("variable == 'contract'") for own in (sampled, churn))
+    np.testing.assert_allclose(a[["rows", "share_yes"]], b[["rows", "share_yes"]], rtol=0.1)
