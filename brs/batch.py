@@ -24,7 +24,7 @@ def score_batch(
         scoring = Scoring(model, table, Calendar(batch.date_order, batch.as_of))
 
         def approved() -> Iterator[pa.RecordBatch]:
-            yield from scoring.batches(batch.id)
+            yield from scoring.batches(batch.id, reasons=batch.reasons, top=batch.top)
             approve(scoring)
 
         deliver(approved(), batch.out, batch.table, secrets)

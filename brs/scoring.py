@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +13,18 @@ from brs.binning.calendar import Calendar
 from brs.binning.coder import Coder
 from brs.binning.table import Codes
 from brs.binning.variables import MISSING, Categorical
+from brs.contacts import mark_best
 from brs.errors import InputError, listing
 from brs.evaluation.drift import Drift, bin_counts, measure_drift, score_counts
-from brs.evaluation.metrics import Metrics, measure
+from brs.explain.contributions import Explainer
+from brs.explain.reasons import Reasons
 from brs.model import Model
 from brs.tables.cells import as_text
-from brs.tables.labels import UNLABELLED, is_blank
+from brs.tables.labels import is_blank
 from brs.tables.source import Block, Source, match_columns, require_columns
 from brs.threads import stream_map
+
+MAX_REASONS = 100
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,25 @@ class Scored:
     bins: Floats  # See `bin_counts`.
     missing: Index  # Per variable.
     rare: Index
+    block: Block
+    reasons: Sequence[pa.Array]
 
 
 class Scoring:
-    """One pass over one table. Once the pass is over, `notices` says what was odd about the table."""
+    """One pass over one table. Once the pass is over, `notices` says what was odd about the table.
 
-    def __init__(self, model: Model, source: Source, calendar: Calendar | None = None) -> None:
-        self.model, self.source = model, source
+    Whoever gives reasons for many small tables can save time by keeping the model's `explainer`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        source: Source,
+        calendar: Calendar | None = None,
+        explainer: Explainer | None = None,
+    ) -> None:
+        self.model, self.source, self.explainer = model, source, explainer
+        self.n_contacts: int | None = None  # Counted once `batches` has a `contact` column.
         self.n_rows = self._n_blank = 0
         self._coder = Coder(model.variables, source, calendar)
         self._bins = bin_counts(model, np.empty((len(model.variables), 0), np.uint16))
@@ -44,8 +62,14 @@ class Scoring:
         self._missing = np.zeros(len(model.variables), np.int64)
         self._rare = np.zeros(len(model.variables), np.int64)
 
-    def blocks(self, extras: Sequence[str] = ()) -> Iterator[Scored]:
-        for scored in stream_map(self._score, self.source.blocks([*self._coder.columns, *extras])):
+    def blocks(self, extras: Sequence[str] = (), reasons: int = 0) -> Iterator[Scored]:
+        wording = None
+        if reasons:
+            self.explainer = self.explainer or Explainer(self.model)
+            wording = Reasons(self.explainer, reasons, self._coder.columns)
+        for scored in stream_map(
+            partial(self._score, wording), self.source.blocks([*self._coder.columns, *extras])
+        ):
             self.n_rows += len(scored.probabilities)
             self._n_blank += int(scored.blank.sum())
             self._missing += scored.missing
@@ -58,33 +82,37 @@ class Scoring:
         none = np.empty((0, len(self.model.classes.labels)))
         return np.concatenate([none, *(scored.probabilities for scored in self.blocks())])
 
-    def batches(self, id_column: str | None = None, *, every_row: bool = False) -> Iterator[pa.RecordBatch]:
+    def batches(
+        self,
+        id_column: str | None = None,
+        *,
+        every_row: bool = False,
+        reasons: int = 0,
+        top: int | None = None,
+    ) -> Iterator[pa.RecordBatch]:
         """The table of scores, led by `id_column` or else by the model's id if the table has it.
 
         Unless `every_row`, a row with neither an id nor any value is a spreadsheet's padding, and is skipped.
+        `top` marks that many rows to contact, in place of those above the model's cut-off.
         """
+        _check_request(self.model, reasons, top)
         if id_column:
             ids = require_columns([id_column], self.source, "named as the id")
         else:
             known = [self.model.id_column] if self.model.id_column else []
             ids = [name for name in match_columns(known, self.source) if name]
-        for scored in self.blocks(ids):
-            columns = self._score_columns(scored.probabilities)
-            if not ids:
-                yield pa.record_batch(columns)
-                continue
-            batch = pa.record_batch(
-                {f"{ids[0]}_id" if ids[0] in columns else ids[0]: scored.extras[0]} | columns
-            )
-            if scored.blank.any() and not every_row:
-                batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], ids[0]))))
-                n_skipped = len(scored.blank) - batch.num_rows
-                self.n_rows -= n_skipped
-                self._n_blank -= n_skipped
-                self._missing -= n_skipped
+        cutoff = np.inf if top else self.model.contact_above
+        batches = (self._batch(scored, ids, cutoff, every_row) for scored in self.blocks(ids, reasons))
+        for batch in mark_best(batches, top) if top else batches:
+            if cutoff is not None:
+                self.n_contacts = (self.n_contacts or 0) + int(batch["contact"].to_numpy().sum())
             yield batch
         if not self.n_rows:
             raise InputError(f"{self.source.name} has no rows.")
+
+    def table(self, id_column: str | None = None, reasons: int = 0, top: int | None = None) -> pa.Table:
+        """`batches` in one piece, with a row for every row."""
+        return pa.Table.from_batches(list(self.batches(id_column, every_row=True, reasons=reasons, top=top)))
 
     def missing_shares(self) -> Floats:
         """Per variable of the model."""
@@ -118,7 +146,7 @@ class Scoring:
             )
         return notices
 
-    def _score(self, block: Block) -> Scored:
+    def _score(self, reasons: Reasons | None, block: Block) -> Scored:
         variables = self.model.variables
         codes = self._coder.codes(block)
         missing = codes == MISSING
@@ -127,15 +155,36 @@ class Scoring:
             for v, own in zip(variables, codes, strict=True)
         ]
         extras = block.columns[len(self._coder.columns) :]
+        probabilities = self.model.probabilities(codes)
         return Scored(
-            self.model.probabilities(codes),
+            probabilities,
             extras,
             codes,
             missing.all(axis=0),
             bin_counts(self.model, codes),
             missing.sum(axis=1),
             np.array(rare),
+            block,
+            reasons.of(block.columns, codes, probabilities) if reasons else (),
         )
+
+    def _batch(
+        self, scored: Scored, ids: Sequence[str], cutoff: float | None, every_row: bool
+    ) -> pa.RecordBatch:
+        columns = self._score_columns(scored.probabilities)
+        if cutoff is not None:
+            columns["contact"] = pa.array((columns["score"].to_numpy() > cutoff).astype(np.int64))
+        columns |= {f"reason_{rank}": own for rank, own in enumerate(scored.reasons, 1)}
+        if not ids:
+            return pa.record_batch(columns)
+        batch = pa.record_batch({f"{ids[0]}_id" if ids[0] in columns else ids[0]: scored.extras[0]} | columns)
+        if scored.blank.any() and not every_row:
+            batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], ids[0]))))
+            n_skipped = len(scored.blank) - batch.num_rows
+            self.n_rows -= n_skipped
+            self._n_blank -= n_skipped
+            self._missing -= n_skipped
+        return batch
 
     def _score_columns(self, probabilities: Floats) -> dict[str, pa.Array]:
         classes = self.model.classes
@@ -148,38 +197,15 @@ class Scoring:
         return columns | {"prediction": pa.array(classes.labels).take(probabilities.argmax(axis=1))}
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    n_rows: int
-    metrics: Metrics
-    notices: list[str]
-
-
-def evaluate(
-    model: Model,
-    source: Source,
-    target: str | None = None,
-    labels: pa.Array | None = None,
-    calendar: Calendar | None = None,
-) -> Evaluation:
-    """Measure a model on a labelled table. The labels are its `target` column, unless given beside it."""
-    scoring = Scoring(model, source, calendar)
-    name = target or model.target
-    wanted = require_columns([name], source, "the target") if labels is None else []
-    blocks = [(scored.probabilities, scored.extras) for scored in scoring.blocks(wanted)]
-    if not blocks:
-        raise InputError(f"{source.name} has no rows.")
-    if labels is None:
-        labels = pa.concat_arrays([as_text(extras[0], name) for _, extras in blocks])
-    if len(labels) != scoring.n_rows:
-        raise InputError(f"{source.name} has {scoring.n_rows:,} rows, but there are {len(labels):,} labels.")
-    y = model.classes.encode(labels, name)
-    known = y != UNLABELLED
-    if len(np.unique(y[known])) < 2:
+def _check_request(model: Model, reasons: object, top: object) -> None:
+    if not isinstance(reasons, Integral) or not 0 <= int(reasons) <= MAX_REASONS:
+        raise InputError(f"reasons must be a whole number from 0 to {MAX_REASONS}, not {reasons!r}.")
+    if top is None:
+        return
+    if not isinstance(top, Integral) or int(top) < 1:
+        raise InputError(f"top must be a whole number of rows, from 1, not {top!r}.")
+    if model.classes.positive is None:
         raise InputError(
-            f"{name!r} has fewer than two classes in {source.name}, so no ranking can be judged."
+            f"--top needs one score to rank by, but {model.target!r} has more than two classes. "
+            "Sort the scores by the p_ column of the class that you want."
         )
-    probabilities = np.concatenate([own for own, _ in blocks])
-    blanks = [] if known.all() else [f"{np.count_nonzero(~known):,} rows have no label and are left out."]
-    metrics = measure(y[known], probabilities[known], model.classes.positive)
-    return Evaluation(int(known.sum()), metrics, blanks + scoring.notices())

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from brs import threads
+from brs.explain.contributions import Explainer
 from brs.model import Model
 from brs.scoring import Scoring
 from brs.store.folder import load_model
@@ -16,15 +16,21 @@ from brs.tables.frames import FrameTable
 class ServedModel:
     def __init__(self, model: Model) -> None:
         self.model = model
+        self._explainer: Explainer | None = None  # Made by the first request for reasons.
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Raw columns in; out come the columns that `brs score` writes, a row for each row."""
+        """Raw columns in; out come the columns that `brs score` writes, a row for each row.
+
+        `params` may ask for a number of `reasons`.
+        """
         if isinstance(model_input, dict) and not any(map(pd.api.types.is_list_like, model_input.values())):
             model_input = [model_input]
         frame = pd.DataFrame(model_input)
+        scoring = Scoring(self.model, FrameTable(frame), explainer=self._explainer)
         with threads.budget(None):
-            batches = list(Scoring(self.model, FrameTable(frame)).batches(every_row=True))
-        return pa.Table.from_batches(batches).to_pandas().set_axis(frame.index)
+            scores = scoring.table(reasons=(params or {}).get("reasons", 0))
+        self._explainer = self._explainer or scoring.explainer
+        return scores.to_pandas().set_axis(frame.index)
 
 
 def _load_pyfunc(path: str) -> ServedModel:

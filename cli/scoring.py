@@ -14,6 +14,8 @@ def score(
     out: str,
     table: str | None = None,
     id: str | None = None,
+    reasons: int | None = None,
+    top: int | None = None,
     threads: int | None = None,
     reading: ReadingFlags | None = None,
 ) -> None:
@@ -31,6 +33,10 @@ def score(
         Where OUT is the URL of a database: the table whose rows the scores replace.
     id
         The column to copy to the scores. By default the one named in training.
+    reasons
+        Add this many of each row's strongest drivers, such as "tenure = 2, raises".
+    top
+        Mark this many of the best rows to contact, in place of those above the model's cut-off.
     threads
         By default, every core.
     """
@@ -39,7 +45,7 @@ def score(
     from brs.threads import budget
 
     flags = {"data": list(data), "out": out, "table": table, "id": id, "reading": reading}
-    batch = checked(Batch, given(flags))
+    batch = checked(Batch, given(flags | {"reasons": reasons, "top": top}))
     with budget(threads):
         scoring = score_batch(find_model(model), batch)
     warn(scoring.notices())
@@ -50,6 +56,9 @@ def score(
         else f" `score` is the probability that {scoring.model.target} is {positive!r}."
     )
     say(f"Scored {scoring.n_rows:,} rows into {out}.{meaning}", console=err)
+    if scoring.n_contacts is not None:
+        rule = "the highest scores" if top else f"a score above {scoring.model.contact_above:.4g}"
+        say(f"Contact {scoring.n_contacts:,} of them: `contact` is 1 for {rule}.", console=err)
 
 
 def evaluate(
@@ -58,6 +67,7 @@ def evaluate(
     *data: str,
     target: str | None = None,
     labels: Path | None = None,
+    weight: str | None = None,
     threads: int | None = None,
     reading: ReadingFlags | None = None,
     json: bool = False,
@@ -74,12 +84,14 @@ def evaluate(
         The column of labels, if it has another name than in training.
     labels
         A file with one label per row, in place of that column.
+    weight
+        The column that says how many of the population a row stands for.
     threads
         By default, every core.
     json
         Print the measures as one JSON object.
     """
-    from brs import scoring
+    from brs import assessment
     from brs.binning.calendar import Calendar
     from brs.job import Reading, checked
     from brs.sources.opening import open_table
@@ -89,13 +101,15 @@ def evaluate(
     where = checked(Reading, given({"data": list(data), "reading": reading}))
     with open_table(where) as table, budget(threads):
         found, beside = find_model(model), read_labels_file(labels) if labels else None
-        result = scoring.evaluate(found, table, target, beside, Calendar(where.date_order, where.as_of))
+        calendar = Calendar(where.date_order, where.as_of)
+        result = assessment.evaluate(found, table, target, beside, calendar, weight)
     warn(result.notices)
     measures = result.metrics.as_dict()
     if json:
         about = {"target": found.target, "positive": found.classes.positive_label, "rows": result.n_rows}
         print_json(about | measures | {"validated_auc": found.validated_auc})
         return
+    weighted = f", weighted by {weight}" if weight else ""
     validated = f"The AUC validated in training was {found.validated_auc:.4f}."
-    say(f"{found.target}: {result.n_rows:,} rows. {validated}", "bold")
+    say(f"{found.target}: {result.n_rows:,} rows{weighted}. {validated}", "bold")
     print_table(["measure", "value"], [[name, f"{value:.4f}"] for name, value in measures.items()])

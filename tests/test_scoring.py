@@ -8,8 +8,11 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
 from brs import PropensityClassifier
+from brs.assessment import evaluate
+from brs.contacts import mark_best
 from brs.errors import InputError
-from brs.scoring import Scoring, evaluate
+from brs.scoring import Scoring
+from brs.serving import ServedModel
 from brs.tables.frames import FrameTable
 from brs.tables.parts import FileTable
 
@@ -109,6 +112,14 @@ def test_several_classes_get_a_probability_each():
     assert_allclose(batch.to_pandas().iloc[:, :3].sum(axis=1), 1)
 
 
+def test_several_classes_have_nobody_to_contact():
+    frame = pd.DataFrame({"x": np.tile([1, 2, 3], 60)})
+    with pytest.raises(InputError, match="--top needs one score"):
+        Scoring(fit(frame, frame.x.rename("y")), FrameTable(frame)).table(top=5)
+    with pytest.raises(InputError, match="value and cost need two classes"):
+        PropensityClassifier(value=5, cost=1).fit(frame, frame.x.rename("y"))
+
+
 def test_missingness_alone_is_found():
     y = np.arange(300) % 4 == 0
     frame = pd.DataFrame({"x": np.where(y, np.nan, 1.0)})
@@ -121,3 +132,81 @@ def test_evaluation_leaves_blank_labels_out(model, customers):
     assert result.n_rows == 2490
     assert result.metrics.auc == pytest.approx(roc_auc_score(customers.churn[10:], scores))
     assert "10 rows have no label" in result.notices[0]
+
+
+@pytest.mark.parametrize("beside", [False, True])
+def test_evaluation_counts_rows_by_their_weights(model, customers, beside):
+    table = customers.assign(w=1.0 + customers.index % 4, churn=customers.churn.mask(customers.index < 10))
+    table.loc[3, "w"] = None  # A row without a label needs no weight.
+    labels = pa.array(table.churn.fillna(""), pa.string()) if beside else None
+    weighted = evaluate(model, FrameTable(table), labels=labels, weight="W").metrics
+    repeated = evaluate(model, FrameTable(table[10:].loc[table.index[10:].repeat(table.w[10:])])).metrics
+    assert weighted.as_dict() == pytest.approx(repeated.as_dict())
+    table.loc[20, "w"] = 0
+    with pytest.raises(InputError, match="above 0, but row 21"):
+        evaluate(model, FrameTable(table), labels=labels, weight="w")
+    with pytest.raises(InputError, match="2,500 rows, but there are 9 labels"):
+        evaluate(model, FrameTable(table), labels=pa.array(["yes"] * 9), weight="w")
+
+
+def test_rows_above_the_cut_off_are_to_be_contacted(model, rows):
+    cutoff = np.sort(Scoring(model, FrameTable(rows)).probabilities()[:, 1])[-8]
+    scoring = Scoring(replace(model, contact_above=cutoff), FrameTable(rows))
+    result = scoring.table().to_pandas()
+    assert list(result) == ["customer_id", "score", "decile", "contact"]
+    assert result.contact.tolist() == (result.score > cutoff).tolist()
+    assert scoring.n_contacts == 7
+
+
+@pytest.mark.parametrize("top", [1, 25, 60, 10**12])
+def test_a_budget_replaces_the_cut_off_and_is_not_spent_on_padding(model, rows, top):
+    scoring = Scoring(replace(model, contact_above=0.0), FrameTable(rows.reindex(range(70))))
+    result = pa.Table.from_batches(scoring.batches(top=top)).to_pandas()
+    assert result.customer_id.equals(rows.customer_id)
+    assert result.contact.tolist() == (result.score.rank(ascending=False, method="first") <= top).tolist()
+    assert scoring.n_contacts == min(top, 60)
+
+
+@pytest.mark.parametrize("size", [7, 400, 1000])
+@pytest.mark.parametrize("top", [1, 130, 999])
+def test_of_equal_scores_the_first_are_marked_whatever_the_blocks(monkeypatch, size, top):
+    monkeypatch.setattr("brs.contacts.IN_MEMORY_BYTES", 1000)
+    scores = pd.Series(np.random.default_rng(0).integers(10, size=1000) / 10)
+    ids = pa.array(scores.index.astype(str)).dictionary_encode()
+    whole = pa.record_batch({"id": ids, "score": scores.to_numpy(), "contact": np.zeros(1000, np.int64)})
+    batches = [whole[:0], *(whole[start : start + size] for start in range(0, 1000, size))]
+    result = pa.Table.from_batches(mark_best(batches, top)).to_pydict()
+    assert result["id"] == ids.to_pylist()
+    assert result["contact"] == (scores.rank(ascending=False, method="first") <= top).tolist()
+
+
+@pytest.mark.parametrize("asked", [{"top": 0}, {"top": 0.1}, {"reasons": -1}, {"reasons": 10**9}])
+def test_counts_out_of_range_are_refused(model, rows, asked):
+    with pytest.raises(InputError, match=f"{next(iter(asked))} must be a whole number"):
+        Scoring(model, FrameTable(rows)).table(**asked)
+
+
+def test_an_id_named_like_an_added_column_is_renamed(model, rows):
+    table = FrameTable(rows.rename(columns={"customer_id": "contact"}))
+    names = Scoring(model, table).table("contact", reasons=1, top=3).column_names
+    assert names == ["contact_id", "score", "decile", "contact", "reason_1"]
+
+
+def test_the_estimator_and_the_served_model_give_the_same_table(customers, rows):
+    estimator = PropensityClassifier(preset="fast", models=["rlr"], value=50, cost=8, random_state=0)
+    estimator.fit(customers[USED], customers.churn)
+    rows.index = rows.index[::-1]
+    table, served = estimator.scores(rows, reasons=2), ServedModel(estimator.model_)
+    assert list(table) == ["score", "decile", "contact", "reason_1", "reason_2"]
+    assert table.index.equals(rows.index)
+    assert estimator.campaign_.cutoff == pytest.approx(8 / 50, abs=0.06)
+    assert (
+        table.contact.tolist() == (estimator.predict_proba(rows)[:, 1] > estimator.campaign_.cutoff).tolist()
+    )
+    for part in (slice(None), slice(5, 6)):
+        pd.testing.assert_frame_equal(
+            served.predict(rows[part], {"reasons": 2}), table[part], check_exact=True
+        )
+    assert list(served.predict(rows)) == ["score", "decile", "contact"]
+    with pytest.raises(InputError, match="Give both"):
+        estimator.set_params(cost=None).fit(customers[USED], customers.churn)

@@ -17,9 +17,11 @@ from sklearn.utils.validation import check_is_fitted
 from brs import threads
 from brs.arrays import Floats
 from brs.binning.calendar import Calendar
-from brs.errors import InputError
+from brs.errors import InputError, suggestion
 from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector
-from brs.job import Reading, checked
+from brs.evaluation.profit import Stakes
+from brs.explain.contributions import Explainer
+from brs.job import Job, Reading, checked
 from brs.model import Model
 from brs.models.catalog import COMMITTEE, check_models
 from brs.scoring import Scoring
@@ -27,7 +29,7 @@ from brs.settings import make_settings
 from brs.store.folder import load_model, save_model
 from brs.tables.cells import as_text
 from brs.tables.dates import DateOrder
-from brs.tables.frames import to_arrow
+from brs.tables.frames import FrameTable, to_arrow
 from brs.tables.labels import Label, label_keys
 from brs.tables.source import require_columns
 from brs.training.fitting import fit_folds, select_variables
@@ -37,6 +39,7 @@ from brs.training.plan import with_own_names
 from brs.training.problem import binarize, pose
 
 GROUPS, WEIGHTS = "fit's groups", "fit's weights"  # Names that no column of a table has.
+BASELINE = "(baseline)"
 
 
 class PropensityClassifier(RawInput, Classifier):
@@ -57,6 +60,7 @@ class PropensityClassifier(RawInput, Classifier):
     as_of : the day that X describes, from which the ages of its dates are counted.
     guard_leaks : set aside row numbers and columns that give the label away, as `brs train` does.
     keep : columns that stay even if they are nearly empty or look like a leak.
+    value, cost : what a response is worth and what a contact costs. `scores` then says whom to contact.
     random_state : the seed. The same seed gives the same model for any `n_jobs`.
     n_jobs : threads; by default all cores.
 
@@ -69,6 +73,7 @@ class PropensityClassifier(RawInput, Classifier):
     importances_ : with `method={"importance": True}`, a table of permutation importance per bagged model.
     ratings_ : each variable's rating.
     periods_ : with `time`, the AUC in each validated period.
+    campaign_ : with `value` and `cost`, the best cut-off and the profit curve.
     set_aside_ : the reason for each column that was not used.
     """
 
@@ -85,6 +90,8 @@ class PropensityClassifier(RawInput, Classifier):
         as_of: date | str | None = None,
         guard_leaks: bool = False,
         keep: Sequence[str] = (),
+        value: float | None = None,
+        cost: float | None = None,
         random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -98,6 +105,8 @@ class PropensityClassifier(RawInput, Classifier):
         self.as_of = as_of
         self.guard_leaks = guard_leaks
         self.keep = keep
+        self.value = value
+        self.cost = cost
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -110,6 +119,7 @@ class PropensityClassifier(RawInput, Classifier):
         scikit-learn's `sample_weight`: a weight of 2 does not give the model that a repeated row would.
         """
         settings, models = make_settings(self.preset, self.method), check_models(self.models)
+        stakes = self._stakes()
         table = table_of(self, X, reset=True)
         settings = with_own_names(settings, table)
         name = str(getattr(y, "name", None) or "y")
@@ -138,6 +148,8 @@ class PropensityClassifier(RawInput, Classifier):
         )
         with threads.budget(self.n_jobs):
             ingested = ingest(table, roles, {name: self.positive})
+            if stakes and ingested.targets[0].classes.positive is None:
+                raise InputError(f"value and cost need two classes, but {name!r} has more. Leave them out.")
             binned = binarize(ingested, settings, self._calendar(self.as_of, time), guard=self.guard_leaks)
             seed = seed_of(self.random_state)
             problem = pose(
@@ -152,7 +164,7 @@ class PropensityClassifier(RawInput, Classifier):
             selections = select_variables(problem)
             members = [model for model in models if model != COMMITTEE]
             fitted = threads.parallel_map(lambda model: fit_folds(problem, selections, model), members)
-            outcome = conclude(problem, selections, fitted, models)
+            outcome = conclude(problem, selections, fitted, models, stakes)
         for notice in (*ingested.notices, *binned.notices):
             warnings.warn(notice, stacklevel=2)
         classes = replace(outcome.model.classes, labels=_own_labels(y, outcome.model))
@@ -164,6 +176,7 @@ class PropensityClassifier(RawInput, Classifier):
         self.importances_ = outcome.importances
         self.set_aside_ = problem.set_aside
         self.periods_ = outcome.periods()
+        self.campaign_ = outcome.campaign
         return self
 
     def predict_proba(self, X: Any, *, as_of: date | str | None = None) -> Floats:
@@ -172,10 +185,63 @@ class PropensityClassifier(RawInput, Classifier):
         with threads.budget(self.n_jobs):
             return Scoring(self.model_, table, self._calendar(as_of)).probabilities()[:, self._order]
 
+    def scores(
+        self,
+        X: Any,
+        *,
+        id: str | None = None,
+        reasons: int = 0,
+        top: int | None = None,
+        as_of: date | str | None = None,
+    ) -> pd.DataFrame:
+        """The table that `brs score` writes, with the index of X. The arguments are that command's flags."""
+        table = table_of(self, X, reset=False)
+        with threads.budget(self.n_jobs):
+            scores = Scoring(self.model_, table, self._calendar(as_of)).table(id, reasons, top)
+        return scores.to_pandas().set_axis(_index(X, table))
+
+    def contributions(
+        self, X: Any, *, label: Label | None = None, as_of: date | str | None = None
+    ) -> pd.DataFrame:
+        """What each cell of X adds to its row's log-odds, beside the average customer's in "(baseline)".
+
+        A row sums to the log-odds of `label` against the other classes. By default that is the positive
+        class, or with more than two the row's predicted one. Columns that the model does not use get 0.
+        """
+        table = table_of(self, X, reset=False)
+        chosen = None if label is None else self._class_number(label)
+        scoring = Scoring(self.model_, table, self._calendar(as_of))
+        places = dict(
+            zip(self.model_.columns, require_columns(self.model_.columns, table, "used"), strict=True)
+        )
+        out, start = np.zeros((len(table.frame), len(table.columns) + 1)), 0
+        with threads.budget(self.n_jobs):
+            explainer = Explainer(self.model_)
+            used = [table.columns.index(places[column]) for column in explainer.columns]
+            for scored in scoring.blocks():
+                rows, start = slice(start, scoring.n_rows), scoring.n_rows
+                subjects = explainer.subjects(scored.probabilities)
+                if chosen is not None:
+                    subjects[:] = chosen
+                out[rows, used] = explainer.contributions(scored.codes, scored.probabilities, subjects)
+                out[rows, -1] = explainer.baselines[subjects]
+        return pd.DataFrame(out, _index(X, table), [*table.frame.columns, BASELINE], copy=False)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model folder that `brs.load` and `brs score` read."""
         check_is_fitted(self)
         save_model(self.model_, Path(path))
+
+    def _stakes(self) -> Stakes | None:
+        job = checked(Job, {"data": "X", "value": self.value, "cost": self.cost})
+        return None if job.value is None or job.cost is None else Stakes(job.value, job.cost)
+
+    def _class_number(self, label: Label) -> int:
+        labels = self.model_.classes.labels
+        *keys, key = label_keys([*labels, label])
+        if key not in keys:
+            raise InputError(f"There is no class {label!r}. {suggestion(str(label), map(str, labels))}")
+        return keys.index(key)
 
     def _calendar(self, as_of: date | str | None, time: str | None = None) -> Calendar:
         reading = checked(Reading, {"data": "X", "date_order": self.date_order, "as_of": as_of})
@@ -199,6 +265,10 @@ def load(path: str | os.PathLike[str]) -> PropensityClassifier:
     else:
         estimator.feature_names_in_ = np.array(model.columns, object)
     return estimator
+
+
+def _index(X: Any, table: FrameTable) -> pd.Index:
+    return (X if isinstance(X, pd.DataFrame) else table.frame).index
 
 
 def _vector(values: Any) -> pd.Series:

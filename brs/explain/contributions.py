@@ -105,7 +105,7 @@ class _FoldPart:
         return out[:, :n_kept]
 
     def _lead(self, pair: int, typical: Typical) -> Floats:
-        """For each of a pair's four combinations and each class: its first half's effect less its second's."""
+        """Per combination of a pair and per class: the effect of its first half less that of its second."""
         codes = np.tile(typical.rows(PAIR_ROWS), 4)
         codes[len(self.fold.variables) + pair] = np.repeat([1, 2, 3, 4], PAIR_ROWS)
         means = self.fold.scorer.logits(codes).reshape(2, 2, PAIR_ROWS, -1).mean(axis=2)

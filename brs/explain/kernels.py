@@ -123,7 +123,9 @@ def add_paths(
     rows, places = np.empty(_ROWS_IN_CACHE, np.uint32), np.empty(_ROWS_IN_CACHE, np.uint32)
     for start in range(0, len(out), _ROWS_IN_CACHE):
         for tree in range(len(roots)):
-            count = min(_ROWS_IN_CACHE, len(out) - start) if nodes[roots[tree], INPUT] != LEAF else 0
+            count = np.int64(
+                min(_ROWS_IN_CACHE, len(out) - start) if nodes[roots[tree], INPUT] != LEAF else 0
+            )
             output = np.uint32(outputs[tree])
             for i in range(count):
                 rows[i], places[i] = start + i, roots[tree]

@@ -4,9 +4,11 @@ Expectations are over independent variables, so trees that add up one effect per
 those effects. Of an interaction, the variable that is asked about last gets the larger part.
 """
 
-from typing import TYPE_CHECKING
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from brs.arrays import Floats
 from brs.binning.table import Codes
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
     from brs.models.logitboost import Boosted
     from brs.models.rf import IndexForest
     from brs.models.threshold_forest import Tree
+
+CENTRING_ROWS = 1024  # Shared among the classes.
+FEWEST_CENTRING_ROWS = 64
 
 
 class Paths:
@@ -78,17 +83,35 @@ class BoostedPart:
         self._paths.attribute(codes, direction[1:] if len(self._paths.expected) == 1 else direction, out)
 
 
-class _ForestPart:
-    """A forest's logits are the log of its trees' votes, plus a correction per class."""
+class _ForestPart(ABC):
+    """A forest's logits are the log of its trees' votes, plus a correction per class.
 
-    def __init__(self, scorer: "BinForest | IndexForest", votes: Floats) -> None:
-        self._scorer = scorer
-        self.reference = np.log(votes) + scorer.forest.correction
+    The log of the mean vote is above the mean of the logs, so every variable would lower more often than
+    it raises. Its mean contribution to made-up rows therefore moves into the reference.
+    """
 
-    def _per_vote(self, codes: Codes, direction: Floats) -> Floats:
-        correction = self._scorer.forest.correction
-        logs = (self._scorer.logits(codes) - correction).T
-        return direction / exp_slope(logs, (self.reference - correction)[:, None])
+    def __init__(self, scorer: "BinForest | IndexForest", votes: Floats, typical: Typical) -> None:
+        self._scorer, self._logs = scorer, np.log(votes)[:, None]
+        codes = typical.rows(max(CENTRING_ROWS // (len(votes) - 1), FEWEST_CENTRING_ROWS))
+        slopes, unit = self._slopes(codes), np.eye(len(votes))[:, :, None]
+        self._means = np.zeros((len(votes), len(codes)))  # Against the first class, per variable.
+        for k in range(1, len(votes)):
+            out = np.zeros(codes.shape[::-1])
+            self._attribute_votes(codes, (unit[k] - unit[0]) * slopes, out)
+            self._means[k] = out.mean(axis=0)
+        self.reference = np.log(votes) + scorer.forest.correction + self._means.sum(axis=1)
+
+    def attribute(self, codes: Codes, direction: Floats, out: Floats) -> None:
+        self._attribute_votes(codes, direction * self._slopes(codes), out)
+        for weights, means in zip(direction[1:], self._means[1:], strict=True):
+            out -= np.outer(weights, means)
+
+    @abstractmethod
+    def _attribute_votes(self, codes: Codes, weights: Floats, out: Floats) -> None: ...
+
+    def _slopes(self, codes: Codes) -> Floats:
+        """Of each class's logit against its votes."""
+        return 1 / exp_slope((self._scorer.logits(codes) - self._scorer.forest.correction).T, self._logs)
 
 
 class BinForestPart(_ForestPart):
@@ -99,11 +122,12 @@ class BinForestPart(_ForestPart):
             own[first : last + 1] = 1
         self._paths = Paths(trees, Encoding.of(scorer.features[:, 0].tolist(), bits, np.uint8), typical)
         self._n_trees, others = len(trees), self._paths.expected
-        super().__init__(scorer, (np.append(len(trees) - others.sum(), others) + 1 / n_classes) / len(trees))
+        votes = np.append(len(trees) - others.sum(), others) + 1 / n_classes
+        super().__init__(scorer, votes / len(trees), typical)
 
-    def attribute(self, codes: Codes, direction: Floats, out: Floats) -> None:
-        weights = self._per_vote(codes, direction) / self._n_trees
-        self._paths.attribute(codes, weights[1:] - weights[0], out)  # The first class has the other votes.
+    def _attribute_votes(self, codes: Codes, weights: Floats, out: Floats) -> None:
+        # The first class has the votes that the others leave.
+        self._paths.attribute(codes, (weights[1:] - weights[0]) / self._n_trees, out)
 
 
 class IndexForestPart(_ForestPart):
@@ -111,15 +135,15 @@ class IndexForestPart(_ForestPart):
         own = scorer.encoding
         inputs = Encoding(own.variables, own.offsets, own.lookups.astype(np.uint16))
         self._paths = Paths(Trees.join([_on_indices(tree) for tree in scorer.forest.trees]), inputs, typical)
-        super().__init__(scorer, self._paths.expected + 1 / len(scorer.forest.correction))
+        super().__init__(scorer, self._paths.expected + 1 / len(scorer.forest.correction), typical)
 
-    def attribute(self, codes: Codes, direction: Floats, out: Floats) -> None:
-        self._paths.attribute(codes, self._per_vote(codes, direction), out)
+    def _attribute_votes(self, codes: Codes, weights: Floats, out: Floats) -> None:
+        self._paths.attribute(codes, weights, out)
 
 
 def _on_indices(tree: "Tree") -> Trees:
     """scikit-learn numbers nodes in pre-order too. Its inputs here are bins' indices, which may pass 255."""
     is_split = tree.nodes[:, 0] >= 0
     bounds = tree.thresholds[is_split].astype(np.uint16)
-    tests = np.column_stack([np.zeros_like(bounds), bounds])
+    tests: NDArray[Any] = np.column_stack([np.zeros_like(bounds), bounds])
     return Trees(np.where(is_split, tree.nodes[:, 0], LEAF), tests, tree.leaves.T, np.zeros(1, np.int32))

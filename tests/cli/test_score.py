@@ -44,3 +44,20 @@ def test_evaluate_agrees_with_scikit_learn(shell, scores):
     assert (measures["rows"], measures["positive"]) == (len(churned), "yes")
     assert measures["auc"] == pytest.approx(roc_auc_score(churned, scores.score))
     assert measures["log_loss"] == pytest.approx(log_loss(churned, scores.score), rel=1e-5)
+
+
+def test_a_campaign_gets_its_best_rows_and_their_reasons(shell, scores):
+    done = shell.run("score", "v1", "new.csv", "--out", "calls.csv", "--top", 25, "--reasons", 2)
+    calls = pd.read_csv(shell.folder / "calls.csv")
+    assert list(calls) == [*scores, "contact", "reason_1", "reason_2"]
+    assert calls[list(scores)].equals(scores)
+    assert set(calls.index[calls.contact == 1]) == set(scores.score.nlargest(25).index)
+    assert calls.reason_1.str.fullmatch(r"\w+ (= .+|is missing), (raises|lowers)").all()
+    assert "Contact 25 of them" in done.stderr
+
+
+def test_evaluate_takes_weights(shell, scores):
+    table = pd.read_csv(shell.folder / "new.csv")
+    measures = shell.json("evaluate", "v1", "new.csv", "--weight", "tenure_months")
+    expected = roc_auc_score(table.churn == "yes", scores.score, sample_weight=table.tenure_months)
+    assert measures["auc"] == pytest.approx(expected)
