@@ -1,16 +1,64 @@
 """A job's table, wherever it is, as files that can be read more than once."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+from brs.errors import InputError
+from brs.files import needing_scratch_room, private_folder
 from brs.job import Reading
-from brs.tables.parts import FileTable
+from brs.sources.fingerprint import QueryTable
+from brs.sources.objects import Remote, list_objects
+from brs.sources.references import Place, Secrets, resolve
+from brs.tables.parts import FileTable, _expand
 
-Secrets = Callable[[str], str]  # From a secret's name to its value.
+__all__ = ["Secrets", "open_table"]
 
 
 @contextmanager
 def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[FileTable]:
-    yield FileTable(
-        reading.data, reading.encoding, reading.decimal, sheet=reading.sheet, latest=reading.latest
-    )
+    """What is not a local file is copied to a private folder, which lasts as long as the block."""
+    places = [resolve(location, secrets) for location in reading.data]
+    with ExitStack() as stack:
+        if reading.query is not None:
+            yield _query_table(places, reading.query, reading.latest, stack.enter_context(private_folder()))
+            return
+        patterns = [place.address for place in places]
+        if any(place.scheme for place in places):
+            patterns = _copies(places, reading.latest, stack.enter_context(private_folder()))
+        with ExitStack() as discreet:
+            for place in places:
+                if place.stand_ins:
+                    discreet.enter_context(place.attempt("read"))
+            table = FileTable(
+                patterns, reading.encoding, reading.decimal, sheet=reading.sheet, latest=reading.latest
+            )
+        yield table
+
+
+def _query_table(places: Sequence[Place], query: str, latest: int | None, folder: Path) -> QueryTable:
+    from brs.sources.queries import NAME, copy_query  # Only a database is worth SQLAlchemy's import.
+
+    if len(places) > 1:
+        raise InputError(f"A query reads one database, but {len(places)} locations are given.")
+    if latest:
+        raise InputError("`latest` counts files, and a query has none. Choose its rows with WHERE.")
+    file = folder / "result.parquet"
+    with places[0].attempt("query"), needing_scratch_room():
+        copy_query(places[0], query, file)
+    table = QueryTable([str(file)])
+    table.name = table.parts[0].name = NAME
+    return table
+
+
+def _copies(places: Sequence[Place], latest: int | None, folder: Path) -> list[str]:
+    """The local name of each part that is to be read. No other object is fetched."""
+    parts: dict[str, Path | Remote] = {}
+    for place in places:
+        with place.attempt("read"):
+            if place.scheme:
+                parts |= {remote.identity: remote for remote in list_objects(place)}
+            else:
+                parts |= {str(path): path for path in _expand(place.address)}
+    chosen = list(parts.values())[-(latest or 0) :]
+    return [str(part.copy_into(folder) if isinstance(part, Remote) else part) for part in chosen]
