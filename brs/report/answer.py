@@ -7,12 +7,13 @@ from brs.evaluation.comparison import ALPHA
 from brs.evaluation.gains import Z95
 from brs.evaluation.profit import Campaign
 from brs.report.evidence import Evidence
-from brs.report.wording import amount, clipped, p_value, percent
+from brs.report.wording import amount, clipped, p_value, percent, without_cells
 from brs.retraining.verdict import Verdict
 from brs.training.guards import LEAK, LEAK_AUC
 from brs.training.outcome import CHANCE_Z, Outcome
 
 NOTABLE_FALL = 0.03
+NOTABLE_GAP = 0.05
 
 
 def answer(outcome: Outcome, evidence: Evidence, verdict: Verdict | None) -> list[str]:
@@ -49,7 +50,7 @@ def suspicions(outcome: Outcome, evidence: Evidence, verdict: Verdict | None) ->
             f"Set aside for giving the label away: {listing(leaks)}. To use such a column, --keep it."
         )
     drift = verdict.drift.notice if verdict and verdict.drift else None
-    return [*found, *filter(None, [_decline(evidence), drift])]
+    return [*found, *filter(None, [_decline(evidence), _between_periods(auc, evidence), drift])]
 
 
 def _two_classes(outcome: Outcome, evidence: Evidence) -> list[str]:
@@ -99,7 +100,7 @@ def _champion(verdict: Verdict | None) -> list[str]:
     champion, duel = f"the champion, version {verdict.champion}", verdict.duel
     gate = f"It {'passes' if verdict.deserves else 'does not pass'} the gate for promotion."
     if duel is None:
-        return [f"It was not tested against {champion}.", gate]
+        return [f"It was not tested against {champion}.", without_cells(verdict.reason), gate]
     standing = "is level with" if not duel.p_value < ALPHA else "beats" if duel.ahead else "is behind"
     return [
         f"It {standing} {champion}: {duel.measure} {duel.challenger:.3f} against {duel.champion:.3f} on "
@@ -119,4 +120,18 @@ def _decline(evidence: Evidence) -> str | None:
     return (
         f"The AUC fell to {aucs[-1]:.2f} (\u00b1{Z95 * errors[-1]:.2f}) in the latest period, from "
         f"{aucs[:-1].mean():.2f} before it. New rows may do no better."
+    )
+
+
+def _between_periods(auc: float, evidence: Evidence) -> str | None:
+    """A campaign picks among one period's rows, and gains nothing from knowing which periods are good."""
+    periods = evidence.periods[evidence.periods["auc"].notna()]
+    if len(periods) < 2 or not evidence.learnt:
+        return None
+    within = np.average(periods["auc"], weights=periods["rows"])
+    if auc - within <= max(CHANCE_Z * evidence.auc_error, NOTABLE_GAP):
+        return None
+    return (
+        f"Within a period the AUC averages {within:.2f}, against {auc:.2f} over all of them. Part of the lift "
+        "comes from telling periods apart, which a single campaign cannot use."
     )

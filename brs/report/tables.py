@@ -48,7 +48,7 @@ class ClassRow:
 
 @dataclass(frozen=True)
 class Matrix:
-    names: list[str]
+    names: list[str]  # Of the columns. The first name the rows too.
     shares: Floats  # Of each true class.
 
 
@@ -103,13 +103,13 @@ def class_rows(outcome: Outcome, summary: Summary, confusion: Confusion) -> list
 
 
 def confusion_matrix(confusion: Confusion, names: list[str]) -> Matrix:
-    """With many classes, the smaller ones become one."""
+    """With many classes, only the largest get a row, and the others share a column."""
     kept = largest_classes(confusion, len(names) if len(names) <= MAX_MATRIX else MAX_MATRIX - 1)
     shown = [names[k] for k in kept] + [OTHERS] * (len(kept) < len(names))
     place = np.full(len(names), len(kept))
     place[kept] = np.arange(len(kept))
     joining = np.eye(len(shown))[place]
-    counts = joining.T @ confusion.matrix @ joining
+    counts = confusion.matrix[kept] @ joining
     return Matrix(shown, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))
 
 

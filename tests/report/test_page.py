@@ -6,12 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from brs.binning.coder import Coder
+from brs.binning.learn import learn_variable
+from brs.errors import InputError
 from brs.evaluation.drift import Drift
 from brs.evaluation.profit import Stakes
 from brs.report import markdown, page
 from brs.report.artifacts import REPORT, write_artifacts
 from brs.report.summary import summarise
 from brs.retraining.verdict import Duel, Verdict
+from brs.settings import make_settings
+from brs.tables.cells import read_cells
+from brs.tables.frames import FrameTable
 from brs.training import outcome as outcomes
 from support import outcome_of
 
@@ -123,16 +129,19 @@ def test_no_file_holds_one_customers_value(customers, tmp_path):
     frame.loc[6:11, "email"] = "six.rows@example.com"
     frame.loc[20:59, ["customer_id", "email"]] = ["C1", "one.customer@example.com"]
     frame.loc[60:199, "email"] = "shared"
-    notices = ["'age': 1 values that are not numbers, such as 'stray@example.com', count as missing."]
-    verdict = Verdict(
-        1, True, "The champion cannot read this table: row 7 has 'cell@example.com'. Correct it."
-    )
     outcome = outcome_of(frame, id="customer_id", models="rlr")
+    spoilt = FrameTable(frame.assign(balance=[*map(str, range(2499)), "o'stray@example.com"]))
+    (block,) = spoilt.blocks(["balance"])
+    column = read_cells(block.columns, ["balance"], ".").column(0)
+    notices = [learn_variable("balance", column, make_settings().binning).notice]
+    with pytest.raises(InputError, match="stray@") as refusal:
+        Coder([v for v in outcome.model.variables if v.name == "balance"], spoilt).codes(block)
+    verdict = Verdict(1, True, f"The champion cannot read this table: {refusal.value}")
     files = all_files(outcome, tmp_path, notices, verdict)
     assert not [
         name for name, text in files.items() if re.search(r"example\.com|C000|3,?827,?16|7,?654,?3", text)
     ]
-    assert "not numbers count as missing" in files[REPORT]
+    assert "stray@" in notices[0] and "not numbers count as missing" in files[REPORT]
     bins = outcome.bins().groupby("variable")
     assert bins["bin"].agg(list)[["balance", "email"]].tolist() == [
         ["0 or less", "1", "2 or more"],
@@ -194,6 +203,14 @@ def test_a_fall_in_the_latest_period_is_shown_and_pointed_out():
     assert not summarise(outcome_of(frame[:3000], time="month", models="rlr")).notices
 
 
+def test_an_auc_that_only_tells_periods_apart_is_pointed_out():
+    rng, month = np.random.default_rng(0), np.arange(8).repeat(500)
+    busy = np.isin(month, [1, 4, 5])
+    frame = pd.DataFrame({"busy": busy, "x": rng.normal(size=4000), "month": month})
+    frame["churn"] = rng.random(4000) < 0.1 + 0.4 * busy
+    assert "from telling periods apart" in text_of(outcome_of(frame, time="month", models="rlr", preset="default"))
+
+
 @pytest.mark.parametrize("n_classes", [3, 100])
 def test_more_classes_and_a_very_wide_table_stay_small(n_classes, tmp_path):
     rng = np.random.default_rng(0)
@@ -218,3 +235,31 @@ def test_a_tall_tables_samples_stand_for_all_of_it(churn, monkeypatch):
     np.testing.assert_allclose(sampled.comparisons["auc_a"], churn.comparisons["auc_a"], atol=0.015)
     a, b = (own.bins().query("variable == 'contract'") for own in (sampled, churn))
     np.testing.assert_allclose(a[["rows", "share_yes"]], b[["rows", "share_yes"]], rtol=0.1)
+
+
+def odd_tables():
+    rng = np.random.default_rng(0)
+    x, month = rng.normal(size=600), np.arange(600) // 100
+    y = np.where(x + rng.normal(size=600) > 0, "a", "b")
+    yield "eight rows", {"x": x[:8], "churn": ["a", "b"] * 4}, {}
+    yield "two positives", {"x": x, "churn": np.arange(600) < 2}, {"stakes": Stakes(5, 1)}
+    yield "a class of two", {"x": x, "churn": np.where(np.arange(600) < 2, "c", y)}, {}
+    yield "nobody pays", {"x": x, "churn": y}, {"stakes": Stakes(1, 5)}
+    yield "everybody pays", {"x": x, "churn": y}, {"stakes": Stakes(1e9, 0)}
+    yield "extremes", {"x": np.where(x > 1, np.inf, x * 1e-30), "z": np.round(x) * 1e39, "churn": y}, {}
+    yield "a flawless model", {"x": x > 0, "z": month % 2, "churn": (x > 0) ^ (month % 2 > 0)}, {}
+    yield "a period of one class", {"x": x, "t": month, "churn": np.where(month == 5, "a", y)}, {"time": "t"}
+    yield (
+        "a class that ends",
+        {"x": x, "t": month, "churn": np.where(np.arange(600) < 30, "c", y)},
+        {"time": "t"},
+    )
+    yield "few groups", {"x": x, "g": month, "churn": y}, {"group": "g"}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("columns", "roles"), [pytest.param(*own, id=name) for name, *own in odd_tables()])
+def test_odd_tables_get_a_whole_report(columns, roles, tmp_path):
+    files = all_files(outcome_of(pd.DataFrame(columns), models="rlr", **roles), tmp_path)
+    assert "95% interval" in Page(files[REPORT]).text
+    assert not re.search(r"\bnan\b|\binf\b", files["report.md"] + files["ratios.svg"])
