@@ -132,6 +132,6 @@ def _between_periods(auc: float, evidence: Evidence) -> str | None:
     if auc - within <= max(CHANCE_Z * evidence.auc_error, NOTABLE_GAP):
         return None
     return (
-        f"Within a period the AUC averages {within:.2f}, against {auc:.2f} over all of them. Part of the lift "
-        "comes from telling periods apart, which a single campaign cannot use."
+        f"Within a period the AUC averages {within:.2f}, against {auc:.2f} over all of them. Part of the "
+        "lift comes from telling periods apart, which a single campaign cannot use."
     )

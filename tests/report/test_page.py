@@ -208,7 +208,9 @@ def test_an_auc_that_only_tells_periods_apart_is_pointed_out():
     busy = np.isin(month, [1, 4, 5])
     frame = pd.DataFrame({"busy": busy, "x": rng.normal(size=4000), "month": month})
     frame["churn"] = rng.random(4000) < 0.1 + 0.4 * busy
-    assert "from telling periods apart" in text_of(outcome_of(frame, time="month", models="rlr", preset="default"))
+    assert "from telling periods apart" in text_of(
+        outcome_of(frame, time="month", models="rlr", preset="default")
+    )
 
 
 @pytest.mark.parametrize("n_classes", [3, 100])
