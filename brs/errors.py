@@ -1,4 +1,4 @@
-"""The error that blames the user's input, and the wording its messages share."""
+"""The errors that brs explains, and the wording that their messages share."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Data or settings are at fault. The message names the cause and, where there is one, the remedy."""
+
+
+class RunFailed(RuntimeError):
+    """Something beyond the input went wrong, and the message says all there is to say."""
 
 
 def listing(names: Iterable[object], limit: int = 5) -> str:

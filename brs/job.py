@@ -124,6 +124,11 @@ def make_job(flags: Mapping[str, Any], file: Path | None = None) -> Job:
     return checked(Job, merge(settings, anchored(flags, Path())))
 
 
+def with_data(job: Job, data: str) -> Job:
+    """The job on another table, if `data` names one."""
+    return checked(Job, job.model_dump() | {"data": data}) if data else job
+
+
 def checked(kind: type[Kind], settings: Mapping[str, Any]) -> Kind:
     try:
         return kind.model_validate(settings)

@@ -8,6 +8,8 @@ from cronsim import CronSim, CronSimError
 
 def checked_cron(line: str) -> str:
     try:
+        if len(line.split()) != 5:  # Libraries disagree on where a sixth field, for seconds, goes.
+            raise CronSimError("it needs five fields")
         CronSim(line, datetime(2000, 1, 1))
     except CronSimError as error:
         raise ValueError(

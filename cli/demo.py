@@ -18,6 +18,7 @@ def demo() -> None:
     model, scores = folder / "model", folder / "scores.csv"
     say(f"Made a synthetic telecom table, {history}. No row is a real customer.")
     settings = {"target": "churn", "id": "customer_id", "name": "synthetic-telecom", "out": str(model)}
+    settings |= {"value": "100", "cost": "10"}
     say(
         "$ "
         + shlex.join(
@@ -25,7 +26,7 @@ def demo() -> None:
         ),
         "bold",
     )
-    train.run({"data": str(history)} | settings)
+    train.run("train", [str(history)], settings)
     say("\n$ " + shlex.join(["brs", "score", str(model), str(fresh), "--out", str(scores)]), "bold")
     score(str(model), str(fresh), out=str(scores))
     say("\nNext:", "bold")

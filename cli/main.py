@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 import brs
 from brs.cli import demo, export, models, operate, scoring, train, ui
 from brs.cli.console import err, say
+from brs.cli.failures import explain
 from brs.errors import InputError
 
 app = App(
@@ -27,10 +28,12 @@ COMMANDS: list[Callable[..., None]] = [
     scoring.evaluate,
     export.export,
     ui.ui,
+    train.retrain,
     operate.up,
     operate.trigger,
     operate.status,
     models.promote,
+    models.rollback,
 ]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
@@ -65,5 +68,5 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("BRS_DEBUG"):
             raise
-        say(f"brs: {type(error).__name__}: {error}\nSet BRS_DEBUG=1 to see the traceback.", "red", err)
+        say(f"brs: {explain(error)}", "red", err)
         sys.exit(1)

@@ -1,9 +1,9 @@
-"""Finding the model that a command names, and `brs promote`."""
+"""Finding the model that a command names, and `brs promote` and `brs rollback`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brs.cli.console import say
+from brs.cli.console import say, short
 
 if TYPE_CHECKING:
     from brs.model import Model
@@ -24,7 +24,20 @@ def find_model(reference: str) -> "Model":
 
 def promote(name: str, version: int, /) -> None:
     """Make a registered version the champion, which is what `brs score NAME` uses."""
-    from brs.tasks import registry
+    from brs.tasks import champions
 
-    registry.promote(name, version)
-    say(f"Version {version} is now the champion of {name}.")
+    _announce(name, version, champions.promote(name, version))
+
+
+def rollback(name: str, /) -> None:
+    """Make the previous champion the champion again. Retraining on the same data does not undo this."""
+    from brs.tasks import champions
+
+    _announce(name, *champions.roll_back(name))
+
+
+def _announce(name: str, version: int, folder: Path | None) -> None:
+    say(
+        f"Version {version} is now the champion of {name}."
+        + (f" It is also in {short(folder)}." if folder else "")
+    )

@@ -1,119 +1,99 @@
-"""`brs train`."""
+"""`brs train` and `brs retrain`."""
 
 import shlex
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from cyclopts import Parameter
 from rich.console import Console
 
 from brs.cli.console import err, out, print_json, print_table, progress, say, short, warn
-from brs.cli.options import ReadingFlags, given
+from brs.cli.options import ReadingFlags, TrainingFlags, given
 from brs.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from brs.tasks.publishing import Published
-
-Names = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
+    from brs.report.summary import Summary
+    from brs.tasks.publishing import Result
 
 
 def train(
-    *data: str,
-    target: Names = None,
-    labels: Names = None,
-    positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    id: str | None = None,
-    time: str | None = None,
-    group: str | None = None,
-    weight: str | None = None,
-    drop: Names = None,
-    keep: Names = None,
-    categorical: Names = None,
-    value: float | None = None,
-    cost: float | None = None,
-    models: Names = None,
-    preset: Literal["fast", "default", "paper"] | None = None,
-    name: str | None = None,
-    seed: int | None = None,
-    out: str | None = None,
-    threads: int | None = None,
-    reading: ReadingFlags | None = None,
-    json: bool = False,
+    *data: str, training: TrainingFlags | None = None, reading: ReadingFlags | None = None, json: bool = False
 ) -> None:
     """Train, validate and register a model for each target.
 
     Parameters
     ----------
     data
-        A CSV, TSV or Parquet file, a folder or glob of parts, or a JOB.toml that the flags override.
-    target
-        The columns to predict. Each gets its own model.
-    labels
-        Files with one label per row, as in the KDD Cup. Each is a target.
-    positive
-        The class to score. By default the champion's, or else the rarer one.
-    id
-        The column that names a row. It is copied to the scores.
-    time
-        The column that dates a row. Later rows are validated by earlier ones.
-    group
-        Rows that share this column's value stay in one fold.
-    weight
-        The column that says how many of the population a row stands for, where rows were sampled.
-    drop
-        Columns to ignore.
-    keep
-        Columns to use even if they are nearly empty or look like a leak.
-    categorical
-        Columns whose numbers are codes.
-    value
-        What one response is worth. With --cost, the scores say whom it pays to contact.
-    cost
-        What one contact costs.
-    models
-        The models to fit, as A,B. By default rlr, logitboost, binary_rf, rmnl, rnb and committee.
-        There are also linear_svm, rf, mnl, nb, svm and smoother.
-    preset
-        Quicker settings, the defaults, or those of the papers.
-    name
-        The name of the MLflow experiment and registered model. By default FILE-TARGET.
-    seed
-        The same seed gives the same model. By default 0.
-    out
-        A folder to save the model in, besides the registry.
-    threads
-        By default, every core.
+        A CSV, TSV, Excel or Parquet file, a folder or glob of parts, a URL, or a JOB.toml.
     json
         Print the results as one JSON list.
     """
-    flags = given({key: own for key, own in locals().items() if key not in ("data", "json")})
-    if not data:
-        raise InputError("Name the table or job file to train on: brs train TABLE.csv --target COLUMN")
-    files = list(data)
-    job_file = Path(files.pop(0)) if files and files[0].lower().endswith(".toml") else None
-    results = run(flags | ({"data": files} if files else {}), job_file, as_json=json)
-    if json:
-        print_json([_record(result) for result in results])
-    else:
+    results = run("train", data, given({"training": training, "reading": reading}), as_json=json)
+    if not json:
         _next_steps(results)
 
 
-def run(flags: dict[str, Any], job_file: Path | None = None, *, as_json: bool = False) -> list["Published"]:
-    from brs.deployments.run import run_training
+def retrain(
+    *job: str, training: TrainingFlags | None = None, reading: ReadingFlags | None = None, json: bool = False
+) -> None:
+    """Do once what a schedule does: train if anything has changed, and promote the model if it deserves it.
+
+    Parameters
+    ----------
+    job
+        A JOB.toml that the flags override, and after it any table to read in place of the job's own.
+    json
+        Print the results as one JSON list.
+    """
+    run("retrain", job, given({"training": training, "reading": reading}), as_json=json)
+
+
+def run(
+    flow: Literal["train", "retrain"], data: Sequence[str], flags: dict[str, Any], *, as_json: bool = False
+) -> list["Result"]:
+    from brs.deployments.run import run_flow
     from brs.job import make_job
 
-    job = make_job(flags, job_file)
+    if not data:
+        raise InputError(f"Name the table or job file to train on: brs {flow} TABLE.csv --target COLUMN")
+    files = list(data)
+    job_file = Path(files.pop(0)) if files[0].lower().endswith(".toml") else None
+    job = make_job(flags | ({"data": files} if files else {}), job_file)
     with progress():
-        results = run_training(job)
+        results: list[Result] = run_flow(flow, job)
     for result in results:
         _show(result, err if as_json else out)
+    if as_json:
+        print_json([result.record() for result in results])
     return results
 
 
-def _show(result: "Published", console: Console) -> None:
-    summary, registered = result.summary, result.registered
+def _show(result: "Result", console: Console) -> None:
+    registered = result.registered
+    if result.summary:
+        _show_summary(result.summary, console)
+        role = {
+            registered.champion: f"the champion stays version {registered.champion}",
+            None: "there is no champion",
+            registered.version: "the champion",
+        }[registered.champion]
+        saved = (
+            f" {'The champion is' if result.decision else 'Saved'} in {short(result.folder)}."
+            if result.folder
+            else ""
+        )
+        say(f"Registered as {registered.name} version {registered.version}; {role}.{saved}", console=console)
+        say(f"Report: {short(result.report)}", console=console)
+        warn(result.summary.notices)
+    if result.decision:
+        say(f"{registered.name}: {result.decision}. {result.reason}", "bold", console)
+
+
+def _show_summary(summary: "Summary", console: Console) -> None:
     say(f"\n{summary.target}: {summary.headline}. Validated on {summary.n_folds} folds.", "bold", console)
+    for sentence in summary.answer:
+        say(sentence, console=console)
     print_table(*summary.table(), console)
     if summary.significance:
         say(summary.significance, console=console)
@@ -121,17 +101,9 @@ def _show(result: "Published", console: Console) -> None:
     say(f"Top variables, of {len(summary.selected):,} in the model: {top}", console=console)
     for reason, names in summary.set_aside_by_reason().items():
         say(f"Set aside, {reason}: {listing(names)}", console=console)
-    role = (
-        "the champion"
-        if registered.version == registered.champion
-        else f"the champion stays version {registered.champion}"
-    )
-    saved = f" Saved in {short(result.folder)}." if result.folder else ""
-    say(f"Registered as {registered.name} version {registered.version}; {role}.{saved}", console=console)
-    warn(summary.notices)
 
 
-def _next_steps(results: list["Published"]) -> None:
+def _next_steps(results: list["Result"]) -> None:
     say("\nNext:", "bold")
     for result in results:
         registered = result.registered
@@ -140,24 +112,3 @@ def _next_steps(results: list["Published"]) -> None:
         if registered.version != registered.champion:
             say(f"  brs promote {shlex.quote(registered.name)} {registered.version}")
     say("  brs ui")
-
-
-def _record(result: "Published") -> dict[str, Any]:
-    summary = result.summary
-    return {
-        "target": summary.target,
-        "positive": summary.positive,
-        "run_id": result.run_id,
-        "name": result.registered.name,
-        "version": result.registered.version,
-        "champion": result.registered.version == result.registered.champion,
-        "saved": summary.saved,
-        "auc": summary.auc,
-        "models": {row.name: row.metrics.auc for row in summary.models},
-        "significance": summary.significance,
-        "selected": summary.columns,
-        "set_aside": summary.set_aside,
-        "notices": summary.notices,
-        "out": result.folder and str(result.folder),
-        "report": str(result.report),
-    }

@@ -2,8 +2,12 @@
 
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from brs.cli.console import err, say, short
+
+if TYPE_CHECKING:
+    from brs.deployments.ui import Interfaces
 
 
 def ui(*, port: int | None = None, prefect_port: int | None = None) -> None:
@@ -20,14 +24,17 @@ def ui(*, port: int | None = None, prefect_port: int | None = None) -> None:
 
     say("Starting the servers...", "dim", err)
     with suppress(KeyboardInterrupt), interfaces(port, prefect_port) as running:
-        say(f"MLflow (compare runs and models):  {running.mlflow}")
-        say(f"Prefect (flow runs and tasks):     {running.prefect}")
-        if running.secret:
-            say(f"Prefect asks for the secret in {short(running.secret)}.")
+        show_links(running)
         if running.servers:
             say("Press Ctrl-C to stop.", "dim", err)
         while running.servers:
             time.sleep(0.5)
             for server in running.servers:
-                if server.process.poll() is not None:
-                    raise RuntimeError(f"The server at {server.url} has stopped. See {server.log}.")
+                server.check()
+
+
+def show_links(running: "Interfaces") -> None:
+    say(f"MLflow (compare runs and models):  {running.mlflow}")
+    say(f"Prefect (flow runs and tasks):     {running.prefect}")
+    if running.secret:
+        say(f"Prefect asks for the secret in {short(running.secret)}.")

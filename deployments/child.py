@@ -1,4 +1,4 @@
-"""Servers on loopback as child processes that cannot outlive their parent."""
+"""Child processes, such as servers on loopback, that cannot outlive their parent."""
 
 import http.client
 import os
@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from brs.errors import InputError
+from brs.errors import InputError, RunFailed
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
@@ -22,10 +22,18 @@ STOP_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Server:
+class Child:
     process: subprocess.Popen[bytes]
-    port: int
     log: Path
+
+    def check(self) -> None:
+        if self.process.poll() is not None:
+            raise RunFailed(f"A process that brs started has stopped. See {self.log}.")
+
+
+@dataclass(frozen=True)
+class Server(Child):
+    port: int
 
     @property
     def url(self) -> str:
@@ -42,7 +50,7 @@ class Server:
                 if connection.getresponse().status == 200:
                     return
             time.sleep(0.05)
-        raise RuntimeError(f"The server for {self.url} did not start. See {self.log}.")
+        raise RunFailed(f"The server for {self.url} did not start. Is the disk full? See {self.log}.")
 
 
 def free_port(wanted: int = 0, *, exactly: bool = False) -> int:
@@ -63,8 +71,24 @@ def free_port(wanted: int = 0, *, exactly: bool = False) -> int:
 def serve(
     module: str, arguments: Sequence[str], port: int, environment: Mapping[str, str], log: Path
 ) -> Iterator[Server]:
-    """Start `python -m module` without waiting for it, and stop it at the end of the block."""
-    command = [sys.executable, "-P", "-m", __name__, module, *arguments, "--host", HOST, "--port", str(port)]
+    with spawn(
+        module, [*arguments, "--host", HOST, "--port", str(port)], environment, log, log.parent
+    ) as child:
+        yield Server(child.process, log, port)
+
+
+@contextmanager
+def spawn(
+    module: str,
+    arguments: Sequence[str],
+    environment: Mapping[str, str],
+    log: Path,
+    folder: Path | None = None,
+) -> Iterator[Child]:
+    """Start `python -m module` without waiting for it, and stop it and its children after the block."""
+    command = [sys.executable, "-P", "-m", __name__, module, *arguments]
+    if log.exists():
+        log.replace(log.with_suffix(".previous.log"))  # After a crash, it says why.
     with log.open("wb") as output:
         # In a session of its own it misses Ctrl-C, and so is still there to record an interrupted run.
         process = subprocess.Popen(
@@ -73,11 +97,11 @@ def serve(
             stdout=output,
             stderr=output,
             env={**os.environ, **environment},
-            cwd=log.parent,
+            cwd=folder,
             start_new_session=True,
         )
     try:
-        yield Server(process, port, log)
+        yield Child(process, log)
     finally:
         assert process.stdin is not None
         process.stdin.close()

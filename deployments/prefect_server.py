@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from brs.deployments.child import HOST, Server, free_port, serve
 from brs.errors import InputError
 from brs.files import atomic_path
-from brs.home import PRIVATE, home_folder
+from brs.home import PRIVATE, home, home_folder
 from brs.tasks.remote import check_reachable
 
 HEALTH = "/api/health"
@@ -33,16 +33,22 @@ def secret_file() -> Path:
 def lasting_server(port: int) -> Iterator[Server]:
     """A server with its UI, which training runs use for as long as it is up."""
     folder = home_folder("prefect")
+    settings = {
+        "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        # In memory, a lease would be lost with the server, and its run's slot would stay taken for ever.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
+        "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "3",
+    }
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder / "running.lock", timeout=1))
         except Timeout:
-            raise InputError(f"`brs ui` is already running for {folder.parent}.") from None
+            raise InputError(
+                f"`brs ui` or `brs up` is already running for {folder.parent}: {_lasting_url(folder)}"
+            ) from None
         (folder / "url").unlink(missing_ok=True)
         with FileLock(folder / "start.lock"):
-            server = stack.enter_context(
-                _serve(port, {"PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}, "server.log")
-            )
+            server = stack.enter_context(_serve(port, settings, "server.log"))
             server.wait_until_ready(HEALTH)
         with atomic_path(folder / "url") as scratch:
             scratch.write_text(server.url)
@@ -57,15 +63,10 @@ def prefect_api() -> Iterator[Callable[[], None]]:
     Enter this before importing Prefect, which reads its environment once. It yields a function that waits
     until the server answers, so that the caller's imports can overlap the server's start.
     """
-    if os.environ.get("PREFECT_API_URL"):
-        check_reachable("PREFECT_API_URL")
+    if use_running_server():
         yield lambda: None
         return
     folder = home_folder("prefect")
-    if url := _lasting_url(folder):
-        os.environ.update(_client_environment(url))
-        yield lambda: None
-        return
     temporary = {
         "PREFECT_UI_ENABLED": "0",
         "PREFECT__SERVER_EPHEMERAL": "1",  # No scheduler or other loops.
@@ -84,6 +85,20 @@ def prefect_api() -> Iterator[Callable[[], None]]:
 
         os.environ.update(_client_environment(server.url))
         yield wait
+
+
+def use_running_server() -> bool:
+    """Point this process at the server that is named or at the lasting one, if there is either."""
+    folder = home() / "prefect"
+    if os.environ.get("PREFECT_API_URL"):
+        check_reachable("PREFECT_API_URL")
+    elif folder.exists() and (url := _lasting_url(folder)):
+        os.environ.update(_client_environment(url))
+    return bool(os.environ.get("PREFECT_API_URL"))
+
+
+def is_own_server() -> bool:
+    return os.environ.get("PREFECT_API_URL") == f"{_lasting_url(home_folder('prefect'))}/api"
 
 
 def _lasting_url(folder: Path) -> str | None:

@@ -1,31 +1,48 @@
 """Training: from a raw table to a registered model per target."""
 
+from collections.abc import Sequence
+
+from mlflow import MlflowClient
 from prefect import flow
 
-from brs import threads
 from brs.job import Job
-from brs.sources.opening import open_table
-from brs.tasks import training
-from brs.tasks.publishing import Published, publish
+from brs.tasks import deciding, publishing, training
+from brs.tasks.comparing import compare
+from brs.tasks.publishing import Result
+from brs.tasks.session import planned, session
 from brs.tasks.tracking import parent_runs
-from brs.training.plan import plan_job
+from brs.tasks.workers import workers_for
+from brs.training.plan import Plan
 
 
 @flow(name="train", persist_result=False)
-def train(job: Job) -> list[Published]:
+def train(job: Job) -> list[Result]:
     """Ingest, binarize, select variables by random sets, fit the final models, evaluate and register."""
-    published = []
-    with (
-        threads.budget(job.threads),
-        open_table(job) as table,
-        parent_runs(plan := plan_job(job, table)) as runs,
-    ):
-        read = training.ingest(runs, plan)
-        binned = training.binarize(runs, plan, read)
-        for run, target in zip(runs, read.ingested.targets, strict=True):
-            problem = training.prepare(run, plan, read, binned, target)
-            selections = training.select(run, problem)
-            fitted = [training.fit(run, problem, selections, name) for name in plan.members]
+    with session(job) as client, planned(job) as plan:
+        return train_targets(client, plan, plan.roles.targets, gated=False)
+
+
+def train_targets(client: MlflowClient, plan: Plan, targets: Sequence[str], *, gated: bool) -> list[Result]:
+    results = []
+    with parent_runs(client, plan, targets) as runs, workers_for(plan.job.cluster) as workers:
+        read = training.ingest(runs, plan, workers)
+        binned = training.binarize(runs, plan, read, workers)
+        problems = (training.prepare(run, plan, read, binned) for run in runs)
+        for run, problem in zip(runs, workers.begin(binned, problems, plan.members), strict=True):
+            selections = training.select(run, problem, workers)
+            fitted = [training.fit(run, problem, selections, name, workers) for name in plan.members]
             outcome = training.evaluate(run, plan, problem, selections, fitted)
-            published.append(publish(run, plan, outcome, read.digest, read.ingested.notices + binned.notices))
-    return published
+            if not gated and (folder := plan.destinations[run.target].folder):
+                publishing.save(outcome.model, folder)
+            with publishing.rescuing(run, outcome.model):
+                verdict = compare(run, plan, outcome)
+                if gated:
+                    plan.table.refuse_changes()  # A file that has grown since was still being written.
+                result = publishing.publish(run, plan, outcome, verdict, read.notices + binned.notices)
+            results.append(
+                deciding.decide(run, plan, result, verdict)
+                if gated
+                else deciding.crown_if_first(run, plan, result)
+            )
+            run.finish()
+    return results

@@ -1,58 +1,125 @@
-"""The last task of a run: save the model, log everything, and register it."""
+"""Saving a trained model, logging everything about it, and registering it."""
 
-import tempfile
-from collections.abc import Sequence
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
+from brs.errors import InputError
 from brs.files import atomic_path
 from brs.home import home_folder
+from brs.model import Model
 from brs.report import markdown
-from brs.report.artifacts import write_artifacts
+from brs.report.artifacts import REPORT, write_artifacts
 from brs.report.summary import Summary, summarise
+from brs.retraining.changes import settings_digest
+from brs.retraining.gate import training_rows
+from brs.retraining.verdict import Verdict
 from brs.store.folder import save_model
+from brs.tasks.comparing import TRAINING_ROWS
+from brs.tasks.locks import lock
 from brs.tasks.pyfunc import save_pyfunc
+from brs.tasks.recovery import scratch_folder
 from brs.tasks.registry import Registered, register
 from brs.tasks.step import run_step
-from brs.tasks.store import exclusive
 from brs.tasks.tracking import Tracked, log_models
 from brs.training.outcome import Outcome
 from brs.training.plan import Plan
 
+RECORD = "summary.json"
+
 
 @dataclass(frozen=True)
-class Published:
-    summary: Summary
-    run_id: str
+class Result:
+    """What a flow has to say about one target."""
+
+    facts: dict[str, Any]  # As logged in `RECORD`.
     registered: Registered
     folder: Path | None
     report: Path
+    summary: Summary | None  # None where nothing was trained.
+    decision: str | None = None
+    reason: str | None = None
+
+    def record(self) -> dict[str, Any]:
+        registered = self.registered
+        decided = {"decision": self.decision, "reason": self.reason} if self.decision else {}
+        return (
+            self.facts
+            | decided
+            | {
+                "name": registered.name,
+                "version": registered.version,
+                "champion": registered.version == registered.champion,
+                "out": self.folder and str(self.folder),
+                "report": str(self.report),
+            }
+        )
 
 
-def publish(run: Tracked, plan: Plan, outcome: Outcome, digest: str, notices: Sequence[str]) -> Published:
-    def work() -> Published:
-        destination = plan.destinations[run.target]
-        if destination.folder:  # First, so that the model outlives any trouble with MLflow.
-            with exclusive():  # Two saves at once would remove each other's parts.
-                save_model(outcome.model, destination.folder)
-        summary = summarise(outcome, notices)
-        text, report = markdown.render(summary), home_folder("reports") / f"{run.run_id}.md"
-        with atomic_path(report) as scratch:
-            scratch.write_text(text, encoding="utf-8")
-        log_models(run, plan, outcome, digest)
-        with tempfile.TemporaryDirectory() as folder:
-            write_artifacts(outcome, summary, Path(folder))
-            save_pyfunc(outcome.model, Path(folder, "model"))
-            run.client.log_artifacts(run.run_id, folder)
-        create_markdown_artifact(text, description=f"MLflow run {run.run_id}")
-        registered = register(run.client, destination.name, run.run_id, outcome.model)
-        run.name_after(registered.version)
-        return Published(summary, run.run_id, registered, destination.folder, report)
+def save(model: Model, folder: Path) -> None:
+    with lock("folder", str(folder)):  # Two saves at once would remove each other's parts.
+        save_model(model, folder)
 
-    published = run_step([run], "publish", "Log to MLflow", work)
-    times = {f"seconds_{step}": seconds for step, seconds in run.seconds.items()}
-    run.log(metrics=times | {"seconds": sum(times.values())})
-    run.close(run.run_id)
-    return published
+
+@contextmanager
+def rescuing(run: Tracked, model: Model) -> Iterator[None]:
+    """If MLflow fails in the block, the model that took so long to train is still there to be used."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        with suppress(Exception):  # A full disk stops this too, and the first error is the one to report.
+            folder = home_folder("unregistered") / run.run_id
+            save_model(model, folder)
+            error.add_note(f"The champion is unchanged. The new model is in {folder}.")
+        raise
+
+
+def publish(run: Tracked, plan: Plan, outcome: Outcome, verdict: Verdict, notices: Sequence[str]) -> Result:
+    """The version is registered last, so that every version has all its files."""
+
+    def work() -> Result:
+        name, summary = plan.destinations[run.target].name, summarise(outcome, notices, verdict)
+        facts, report = _facts(run, summary), report_path(run.run_id)
+        with scratch_folder() as folder:
+            write_artifacts(outcome, summary, folder)
+            with atomic_path(report) as scratch:
+                shutil.copyfile(folder / REPORT, scratch)
+            (folder / RECORD).write_text(json.dumps(facts, indent=1))
+            training_rows(outcome).save(folder / TRAINING_ROWS)
+            save_pyfunc(outcome.model, folder / "model")
+            log_models(run, plan, outcome)
+            run.client.log_artifacts(run.run_id, str(folder))
+        create_markdown_artifact(markdown.render(summary), description=f"MLflow run {run.run_id}")
+        digests = {"data_digest": plan.data_digest, "settings_digest": settings_digest(plan)}
+        version = register(run.client, name, plan.experiment, run.run_id, outcome.model, digests)
+        run.name_after(version)
+        return Result(facts, Registered(name, version, verdict.champion), None, report, summary)
+
+    return run_step([run], "publish", "Log to MLflow", work)
+
+
+def report_path(run_id: str) -> Path:
+    return (home_folder("reports") / run_id).with_suffix(Path(REPORT).suffix)
+
+
+def _facts(run: Tracked, summary: Summary) -> dict[str, Any]:
+    return {
+        "target": summary.target,
+        "positive": summary.positive,
+        "run_id": run.run_id,
+        "saved": summary.saved,
+        "auc": summary.auc,
+        "models": {row.name: row.metrics.auc for row in summary.models},
+        "significance": summary.significance,
+        "selected": summary.columns,
+        "set_aside": summary.set_aside,
+        "notices": summary.notices,
+    }

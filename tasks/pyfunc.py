@@ -28,7 +28,7 @@ REQUIREMENTS = (
 def save_pyfunc(model: Model, path: Path) -> None:
     """The model has no input signature: MLflow would drop or cast columns that our own reader understands."""
     requirements = [f"{name}=={version(name)}" for name in REQUIREMENTS]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         code, data = Path(scratch, "brs"), Path(scratch, "model")
         shutil.copytree(Path(brs.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__"))
         save_model(model, data)

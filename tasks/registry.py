@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,7 @@ _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 class Registered:
     name: str
     version: int
-    champion: int  # The version that holds the alias now.
+    champion: int | None  # The version that holds the alias now.
 
     @property
     def reference(self) -> str:
@@ -45,6 +46,11 @@ def champion(client: MlflowClient, name: str) -> ModelVersion | None:
         raise
 
 
+def champion_number(client: MlflowClient, name: str) -> int | None:
+    current = champion(client, name)
+    return None if current is None else int(current.version)
+
+
 def champion_positive(client: MlflowClient, name: str, target: str) -> Label | None:
     """The class that the champion scores, so that retraining never flips what a score means."""
     current = champion(client, name)
@@ -54,53 +60,67 @@ def champion_positive(client: MlflowClient, name: str, target: str) -> Label | N
     return positive
 
 
-def register(client: MlflowClient, name: str, run_id: str, model: Model) -> Registered:
-    """Add the run's logged model as a new version. It becomes the champion only if there is none."""
+def register(
+    client: MlflowClient, name: str, job: str, run_id: str, model: Model, tags: Mapping[str, str]
+) -> int:
+    """Add the run's logged model as a new version, and return its number."""
     try:
         client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    tags = {
+    client.set_registered_model_tag(name, "job", job)
+    own = {
         "target": model.target,
         "positive": json.dumps(model.classes.positive_label),
         "kind": model.kind,
         "auc": f"{model.validated_auc:.4f}",
     }
     source = f"{client.get_run(run_id).info.artifact_uri}/model"
-    with exclusive():  # Setting an alias has no compare-and-swap.
-        version = client.create_model_version(name, source, run_id, tags)
-        current = champion(client, name)
-        if current is None:
-            client.set_registered_model_alias(name, CHAMPION, version.version)
-    return Registered(name, int(version.version), int((current or version).version))
+    with exclusive():  # Two at once would both take the next number.
+        return int(client.create_model_version(name, source, run_id, {**own, **tags}).version)
 
 
-def promote(name: str, version: int) -> None:
-    load_registered(f"models:/{name}/{version}")  # A version that cannot be loaded must not take over.
-    connect().set_registered_model_alias(name, CHAMPION, str(version))
+def existing_registry(reference: str) -> MlflowClient:
+    """A connection for a command that only looks things up, and must not leave an empty store behind."""
+    if tracking_uri() == local_tracking_uri() and not (home() / "mlflow").exists():
+        raise InputError(f"{_unknown(reference)} Nothing is registered in {home()}; is BRS_HOME set?")
+    return connect()
 
 
 def load_registered(reference: str) -> Model:
     """Load the champion of a registered name, or the model at a `models:/` URI."""
-    unknown = f"{reference!r} is neither a model folder nor a registered model."
-    if tracking_uri() == local_tracking_uri() and not (home() / "mlflow").exists():
-        raise InputError(f"{unknown} Nothing is registered in {home()}; is BRS_HOME set?")
-    parts = _REFERENCE.fullmatch(reference)
+    client, parts = existing_registry(reference), _REFERENCE.fullmatch(reference)
     if parts is None:
-        raise InputError(f"{unknown} Write NAME, models:/NAME/VERSION or models:/NAME@ALIAS.")
-    client, name = connect(), parts["name"]
-    # MLflow's own download of a models:/ URI looks in its default registry, whichever one it is given.
+        raise InputError(f"{_unknown(reference)} Write NAME, models:/NAME/VERSION or models:/NAME@ALIAS.")
+    return load_version(client, find_version(client, parts["name"], parts["version"], parts["alias"]))
+
+
+def find_version(
+    client: MlflowClient, name: str, number: int | str | None = None, alias: str | None = None
+) -> ModelVersion:
     try:
-        version = (
-            parts["version"] or client.get_model_version_by_alias(name, parts["alias"] or CHAMPION).version
-        )
-        source = client.get_model_version_download_uri(name, version)
+        if number is None:
+            return client.get_model_version_by_alias(name, alias or CHAMPION)
+        return client.get_model_version(name, str(number))
     except MlflowException as error:
         if error.error_code not in _ABSENT:
             raise
-        names = [model.name for model in client.search_registered_models()]
-        raise InputError(error.message if name in names else f"{unknown} {suggestion(name, names)}") from None
+        names = [model.name for model in client.search_registered_models(max_results=1000)]
+        if name not in names:
+            raise InputError(f"{_unknown(name)} {suggestion(name, names)}") from None
+        if number is None and alias in (None, CHAMPION):
+            raise InputError(f"{name!r} has no champion yet. `brs status` says why.") from None
+        raise InputError(error.message) from None
+
+
+def load_version(client: MlflowClient, version: ModelVersion) -> Model:
+    # MLflow's own download of a models:/ URI looks in its default registry, whichever one it is given.
+    source = client.get_model_version_download_uri(version.name, version.version)
     with tempfile.TemporaryDirectory() as scratch:
         folder = download_artifacts(f"{source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=tracking_uri())
         return load_model(Path(folder))
+
+
+def _unknown(reference: str) -> str:
+    return f"{reference!r} is neither a model folder nor a registered model."

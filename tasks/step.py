@@ -20,7 +20,7 @@ def run_step(runs: Sequence[Tracked], key: str, title: str, work: Callable[[], R
 
     The inputs stay inside the closure: as arguments, Prefect would walk and hash whole tables.
     """
-    label = f"{title}: {runs[0].target}" if runs[0].one_of_several and len(runs) == 1 else title
+    label = f"{title}: {runs[0].target}" if len(runs) == 1 and runs[0].one_of_several else title
 
     @task(name=title, task_run_name=lambda: label, cache_policy=NO_CACHE, persist_result=False)
     def timed() -> Result:

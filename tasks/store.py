@@ -56,6 +56,11 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     return str(experiment.experiment_id)
 
 
+def own_experiments(client: MlflowClient) -> list[str]:
+    """The ids of the experiments that brs has made."""
+    return [found.experiment_id for found in client.search_experiments() if _VIEW_TAG in found.tags]
+
+
 def latest_runs_page(client: MlflowClient) -> str:
     """Where, below the UI's address, the experiment of the latest training run is listed."""
     tags = {experiment.experiment_id: experiment.tags for experiment in client.search_experiments()}

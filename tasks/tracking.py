@@ -4,18 +4,23 @@ Runs are addressed by id throughout, because MLflow's "active run" is local to a
 """
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import pyarrow as pa
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from prefect.runtime import flow_run
 
 import brs
+from brs.evaluation.drift import Drift
 from brs.evaluation.metrics import proportional_chance
-from brs.tasks.store import connect, experiment_id
+from brs.tables.writer import write_table
+from brs.tasks.recovery import scratch_folder
+from brs.tasks.remote import check_reachable
+from brs.tasks.store import experiment_id
 from brs.training.outcome import Outcome
 from brs.training.plan import Plan
 
@@ -60,48 +65,87 @@ class Tracked:
         self.client.set_terminated(run_id, status)
         self.unfinished.remove(run_id)
 
+    def finish(self) -> None:
+        times = {f"seconds_{step}": seconds for step, seconds in self.seconds.items()}
+        self.log(metrics=times | {"seconds": sum(times.values())})
+        self.close(self.run_id)
+
 
 @contextmanager
-def parent_runs(plan: Plan) -> Iterator[list[Tracked]]:
-    """Open a run per target. If the block fails, every run that it has not closed is marked failed."""
-    client = connect()
+def parent_runs(client: MlflowClient, plan: Plan, targets: Sequence[str]) -> Iterator[list[Tracked]]:
+    """Open a run per target."""
     experiment = experiment_id(client, plan.experiment)
+    job = plan.job.model_dump(exclude={"target", "method", "models", "score"}, exclude_defaults=True)
+    job |= {key: ", ".join(value) for key, value in job.items() if isinstance(value, list)}
+    chosen = {"seed": plan.job.seed, "preset": plan.job.preset, "models": ",".join(plan.models)}
+    with _failing_together() as runs:
+        for target in targets:
+            runs.append(_open(client, experiment, target, "target", several=len(plan.roles.targets) > 1))
+            runs[-1].log(params=job | chosen | {"target": target} | plan.settings.model_dump())
+        yield runs
+
+
+@contextmanager
+def scoring_run(client: MlflowClient, job: str, name: str, version: int) -> Iterator[Tracked]:
+    """Scoring has an experiment of its own, so that its many runs do not bury the models."""
+    with _failing_together() as runs:
+        run = _open(client, experiment_id(client, f"{job} (scoring)"), f"{name} v{version}", "scoring")
+        runs.append(run)
+        run.log(params={"name": name, "version": version})
+        yield run
+        run.close(run.run_id)
+
+
+def _open(client: MlflowClient, experiment: str, name: str, level: str, *, several: bool = False) -> Tracked:
+    tags = {"level": level, "brs_version": brs.__version__, "prefect_flow_run": str(flow_run.id)}
+    run_id = client.create_run(experiment, tags=tags, run_name=name).info.run_id
+    return Tracked(client, experiment, run_id, name, several, unfinished=[run_id])
+
+
+@contextmanager
+def _failing_together() -> Iterator[list[Tracked]]:
+    """If the block fails, every run that it has listed and not closed is marked failed."""
     runs: list[Tracked] = []
     try:
-        for target in plan.roles.targets:
-            tags = {"level": "target", "brs_version": brs.__version__, "prefect_flow_run": str(flow_run.id)}
-            run_id = client.create_run(experiment, tags=tags, run_name=target).info.run_id
-            runs.append(
-                Tracked(client, experiment, run_id, target, len(plan.roles.targets) > 1, unfinished=[run_id])
-            )
-            job = plan.job.model_dump(exclude={"target", "method", "models"}, exclude_defaults=True)
-            job |= {key: ", ".join(value) for key, value in job.items() if isinstance(value, list)}
-            chosen = {
-                "target": target,
-                "seed": plan.job.seed,
-                "preset": plan.job.preset,
-                "models": ",".join(plan.models),
-            }
-            runs[-1].log(params=job | chosen | plan.settings.model_dump())
         yield runs
     except BaseException as error:
-        for run in runs:
-            for run_id in list(run.unfinished):
-                with suppress(Exception):  # The first error is the one to report.
+        with suppress(Exception):  # The first error is the one to report, and the next run closes these.
+            check_reachable("MLFLOW_TRACKING_URI")
+            for run in runs:
+                for run_id in list(run.unfinished):
                     run.log(run_id, tags={"error": f"{type(error).__name__}: {error}"[:2000]})
                     run.close(run_id, "FAILED")
         raise
 
 
-def log_models(run: Tracked, plan: Plan, outcome: Outcome, digest: str) -> None:
+def log_drift(run: Tracked, drift: Drift) -> None:
+    run.log(metrics={"psi_score": drift.score, "psi_largest": max(drift.variables.values())})
+    names = list(drift.variables)
+    table = {
+        "variable": names,
+        "psi": list(drift.variables.values()),
+        "shifted": [n in drift.shifted for n in names],
+    }
+    with scratch_folder() as folder:
+        write_table([pa.record_batch(table)], folder / "drift.csv")
+        run.client.log_artifacts(run.run_id, str(folder))
+
+
+def log_models(run: Tracked, plan: Plan, outcome: Outcome) -> None:
     """A child run per model. The parent repeats the saved model's figures, since children start collapsed."""
     labels, model = outcome.problem.sample.labels, outcome.model
-    shared = {"target": run.target, "seed": plan.job.seed, "preset": plan.job.preset, "data_digest": digest}
+    shared = {
+        "target": run.target,
+        "seed": plan.job.seed,
+        "preset": plan.job.preset,
+        "data_digest": plan.data_digest,
+    }
     shared |= {"rows": len(labels), "positive_class": model.classes.positive_label}
     for candidate in outcome.candidates:
         tags = {
             "mlflow.parentRunId": run.run_id,
             "level": "model",
+            "prefect_flow_run": str(flow_run.id),
             "saved": str(candidate is outcome.chosen).lower(),
         }
         child = run.client.create_run(run.experiment_id, tags=tags, run_name=candidate.name).info.run_id
@@ -122,6 +166,8 @@ def log_models(run: Tracked, plan: Plan, outcome: Outcome, digest: str) -> None:
         "variables_selected": len(model.variables),
         "variables_set_aside": len(outcome.problem.set_aside),
     }
+    if outcome.campaign:
+        counts |= {"profit": outcome.campaign.profit, "contact_above": outcome.campaign.cutoff}
     phis = [selection.phi for selection in outcome.selections]
     run.log(
         params=shared | {"model": model.kind, "phi_by_fold": phis},

@@ -1,77 +1,70 @@
 """The library's training steps, each as a Prefect task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 from brs.binning.table import Binned
+from brs.errors import InputError
 from brs.models.catalog import TITLES
 from brs.selection.select import Selection
 from brs.tables.labels import Target
 from brs.tasks.registry import champion_positive
 from brs.tasks.step import run_step
 from brs.tasks.tracking import Tracked
-from brs.training import fitting, outcome, problem
-from brs.training import ingest as reading
+from brs.tasks.workers import Workers
+from brs.training import outcome, problem
+from brs.training.fitting import Fitted
+from brs.training.ingest import Ingested, assemble
 from brs.training.plan import Plan
 
 
-@dataclass(frozen=True)
-class Read:
-    ingested: reading.Ingested
-    digest: str
-
-
-def ingest(runs: Sequence[Tracked], plan: Plan) -> Read:
-    def work() -> Read:
-        read = reading.ingest(plan.table, plan.roles, dict.fromkeys(plan.roles.targets, plan.job.positive))
+def ingest(runs: Sequence[Tracked], plan: Plan, workers: Workers) -> Ingested:
+    def work() -> Ingested:
+        positives = dict.fromkeys(plan.roles.targets, plan.job.positive)
+        read = assemble(workers.read(plan), plan.table.name, plan.roles, positives)
         if plan.job.positive is None:
             client = runs[0].client
             kept = (champion_positive(client, plan.destinations[t.name].name, t.name) for t in read.targets)
             read = replace(read, targets=tuple(map(Target.preferring, read.targets, kept)))
-        return Read(read, plan.table.digest([Path(file) for file in plan.job.labels]))
+        several = [t.name for t in read.targets if t.classes.positive is None]
+        if plan.stakes and several:
+            raise InputError(f"A value and a cost apply to two classes, but {several[0]!r} has more.")
+        for run in runs:
+            run.log(params={"data_digest": plan.data_digest})
+        return read
 
     return run_step(runs, "ingest", "Ingest", work)
 
 
-def binarize(runs: Sequence[Tracked], plan: Plan, read: Read) -> Binned:
-    return run_step(
-        runs,
-        "binarize",
-        "Binarize",
-        lambda: problem.binarize(read.ingested, plan.settings, plan.calendar, guard=True),
-    )
+def binarize(runs: Sequence[Tracked], plan: Plan, read: Ingested, workers: Workers) -> Binned:
+    def work() -> Binned:
+        return problem.binarize(read, plan.settings, plan.calendar, guard=True, spread=workers.spread)
+
+    return run_step(runs, "binarize", "Binarize", work)
 
 
-def prepare(run: Tracked, plan: Plan, read: Read, binned: Binned, target: Target) -> problem.Problem:
+def prepare(run: Tracked, plan: Plan, read: Ingested, binned: Binned) -> problem.Problem:
     def work() -> problem.Problem:
+        target, job = next(target for target in read.targets if target.name == run.target), plan.job
         return problem.pose(
-            read.ingested,
-            binned,
-            target,
-            plan.settings,
-            plan.job.seed,
-            guard=True,
-            date_order=plan.job.date_order,
+            read, binned, target, plan.settings, job.seed, guard=True, date_order=job.date_order
         )
 
     return run_step([run], "prepare", "Check for leaks and draw folds", work)
 
 
-def select(run: Tracked, posed: problem.Problem) -> tuple[Selection, ...]:
-    return run_step([run], "select", "Select variables", lambda: fitting.select_variables(posed))
+def select(run: Tracked, posed: problem.Problem, workers: Workers) -> tuple[Selection, ...]:
+    return run_step([run], "select", "Select variables", lambda: workers.select(posed))
 
 
-def fit(run: Tracked, posed: problem.Problem, selections: tuple[Selection, ...], name: str) -> fitting.Fitted:
-    return run_step([run], name, TITLES[name], lambda: fitting.fit_folds(posed, selections, name))
+def fit(
+    run: Tracked, posed: problem.Problem, selections: tuple[Selection, ...], name: str, workers: Workers
+) -> Fitted:
+    return run_step([run], name, TITLES[name], lambda: workers.fit(posed, selections, name))
 
 
 def evaluate(
-    run: Tracked,
-    plan: Plan,
-    posed: problem.Problem,
-    selections: tuple[Selection, ...],
-    fitted: list[fitting.Fitted],
+    run: Tracked, plan: Plan, posed: problem.Problem, selections: tuple[Selection, ...], fitted: list[Fitted]
 ) -> outcome.Outcome:
     return run_step(
         [run],

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -21,7 +22,7 @@ from brs.synthetic import telecom_customers
 
 keep_private()
 
-BIN = Path(sys.executable).parent
+BIN = Path(os.environ.get("BRS_TEST_BIN") or Path(sys.executable).parent)  # In CI, an installed wheel's.
 PATIENCE = 300  # Seconds. It only stops a hung test; nothing is expected to take this long.
 QUICK = ("--preset", "fast", "--models", "rlr")
 
@@ -42,7 +43,7 @@ class Shell:
     def setting(self, **variables):
         return replace(self, variables=self.variables | variables)
 
-    def start(self, *words, program="brs"):
+    def start(self, *words, program="brs", **options):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("BRS_", "PREFECT_", "MLFLOW_"))}
         own = {
             "BRS_HOME": str(self.home),
@@ -58,6 +59,7 @@ class Shell:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            **options,
         )
 
     def run(self, *words, status=0, program="brs"):
@@ -77,14 +79,20 @@ class Shell:
         self.run("score", model, data, "--out", "scores.csv")
         return pd.read_csv(self.folder / "scores.csv")
 
-    def mlflow(self, uri=None):
+    def mlflow(self):
         from mlflow import MlflowClient
 
-        return MlflowClient(uri or self.tracking_uri, uri or self.tracking_uri)
+        uri = self.variables.get("MLFLOW_TRACKING_URI", self.tracking_uri)
+        return MlflowClient(uri, uri)
 
     @contextmanager
-    def ui(self):
-        with self.start("ui", "--port", 0, "--prefect-port", 0) as process:
+    def ui(self, *jobs):
+        """`brs ui`, or with job files `brs up`."""
+        # A background job ignores Ctrl-C, and its children would inherit that.
+        options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        with self.start(
+            "up" if jobs else "ui", *jobs, "--port", 0, "--prefect-port", 0, **options
+        ) as process:
             try:
                 lines = [process.stdout.readline() for _ in range(3)]
                 assert all(lines), process.stderr.read()
@@ -106,9 +114,33 @@ class Ui:
     def ask_prefect(self, path, query=None):
         login = b64encode(self.secret.encode()).decode()
         headers = {"Authorization": f"Basic {login}", "Content-Type": "application/json"}
-        status, body = request(f"{self.prefect}/api/{path}", query and json.dumps(query), headers)
-        assert status == 200, body
-        return json.loads(body)
+        status, body = request(
+            f"{self.prefect}/api/{path}", None if query is None else json.dumps(query), headers
+        )
+        assert status < 300, body
+        return json.loads(body or "null")
+
+    def beside(self, folder):
+        """A shell with a home of its own, for which both servers are remote."""
+        return Shell(folder).setting(
+            PREFECT_API_URL=f"{self.prefect}/api",
+            PREFECT_API_AUTH_STRING=self.secret,
+            PREFECT_HOME=str(folder / "prefect"),
+            MLFLOW_TRACKING_URI=self.mlflow.partition("/#")[0],
+        )
+
+    def runs(self, deployment, *states):
+        query = {
+            "deployments": {"name": {"any_": [deployment]}},
+            "flow_runs": {"state": {"type": {"any_": states}}},
+        }
+        return self.ask_prefect("flow_runs/filter", query)
+
+    def events(self, job):
+        found = self.ask_prefect(
+            "events/filter", {"filter": {"resource": {"id": [f"brs.job.{job}"]}, "order": "ASC"}}
+        )
+        return found["events"]
 
     def flow_state(self, run):
         return self.ask_prefect(f"flow_runs/{run.data.tags['prefect_flow_run']}")["state_type"]
@@ -142,6 +174,12 @@ def _train_in(folder):
     return Trained(shell, *runs)
 
 
+def write_job(shell, name, more="", data="customers.csv"):
+    text = f'data = "{data}"\ntarget = "churn"\nid = "customer_id"\npreset = "fast"\nmodels = "rlr"\n{more}\n'
+    (shell.folder / f"{name}.toml").write_text(text)
+    return f"{name}.toml"
+
+
 def finish(process, status=0):
     with process:
         try:
@@ -160,11 +198,11 @@ def request(url, body=None, headers=None):
         return response.status, response.read().decode()
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.1):
     deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+        time.sleep(pause)
 
 
 def server_groups(process):

@@ -12,6 +12,9 @@ from brs.model import Model
 SHIFTED = 0.25  # The customary bar for a large shift.
 FLOOR = 1e-4  # The least share of a bin, so that an empty one does not give an infinite index.
 MIN_ROWS = 100
+IMPORTANT = 10  # So many of the best-rated variables are watched for going empty:
+EMPTIED = 1 / 3  # down to this part of their filled share in training,
+MIN_EXPECTED = 20  # in a table where at least so many rows should be filled.
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,10 @@ def measure_drift(model: Model, bins: Floats, scores: Floats, n_rows: int) -> Dr
     by_name = {variable.name: index for variable, index in zip(model.variables, indices, strict=True)}
     shifted = tuple(name for (name, index), bar in zip(by_name.items(), bars, strict=False) if index > bar)
     return Drift(n_rows, score, by_name, shifted, bool(score > bars[-1]))
+
+
+def gone_empty(model: Model, missing_shares: Floats, n_rows: int) -> list[str]:
+    """Those of the model's best-rated variables that are filled far more rarely than in training."""
+    before, now = 1 - model.missing_shares[:IMPORTANT], 1 - missing_shares[:IMPORTANT]
+    emptied = (now < EMPTIED * before) & (before * n_rows >= MIN_EXPECTED)
+    return list(dict.fromkeys(model.variables[v].columns[0] for v in np.flatnonzero(emptied)))

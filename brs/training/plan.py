@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from brs.evaluation.profit import Stakes
 from brs.job import Job
 from brs.models.catalog import COMMITTEE, check_models
 from brs.settings import BlockSettings, Settings, make_settings
+from brs.sources.fingerprint import fingerprint
 from brs.sources.locations import is_url
 from brs.store.folder import check_model_destination
 from brs.tables.cells import as_text
@@ -37,6 +39,10 @@ class Plan:
     experiment: str
     destinations: dict[str, Destination]  # Per target.
 
+    @cached_property
+    def data_digest(self) -> str:
+        return fingerprint(self.table, [Path(file) for file in self.job.labels])
+
     @property
     def calendar(self) -> Calendar:
         return Calendar(self.job.date_order, self.job.as_of, self.roles.time)
@@ -50,12 +56,19 @@ class Plan:
         return [name for name in self.models if name != COMMITTEE]
 
 
-def plan_job(job: Job, table: FileTable) -> Plan:
-    settings, models = make_settings(job.preset, job.method), check_models(job.models)
-    if job.name is not None and (job.name != _slug(job.name) or len(job.name) > 100):
+def check_settings(job: Job) -> tuple[Settings, tuple[str, ...]]:
+    """What can be checked without the table. Returns the method's settings and the models."""
+    if job.name is not None and (job.name != slug(job.name) or len(job.name) > 100):
         raise InputError(
             f"The name {job.name!r} may hold up to 100 letters, digits, spaces, '.', '_' and '-'."
         )
+    if not job.target and not job.labels:
+        raise InputError("Name the column to predict with --target, or give a file of labels with --labels.")
+    return make_settings(job.preset, job.method), check_models(job.models)
+
+
+def plan_job(job: Job, table: FileTable) -> Plan:
+    settings, models = check_settings(job)
     table.check_same_columns()
     roles = _roles(job, table)
     settings = with_own_names(settings, table)
@@ -64,14 +77,14 @@ def plan_job(job: Job, table: FileTable) -> Plan:
             _check_positive(table, roles, target, job.positive)
     experiment = experiment_name(job)
     several = len(roles.targets) > 1
-    if len({_slug(target).casefold() for target in roles.targets}) < len(roles.targets):
+    if len({slug(target).casefold() for target in roles.targets}) < len(roles.targets):
         raise InputError(
             f"The targets {listing(roles.targets)} would get models of the same name. Rename one."
         )
     destinations = {}
     for target in roles.targets:
-        name = experiment if job.name and not several else f"{experiment}-{_slug(target)}"
-        folder = Path(job.out, _slug(target) if several else "") if job.out else None
+        name = experiment if job.name and not several else f"{experiment}-{slug(target)}"
+        folder = Path(job.out, slug(target) if several else "") if job.out else None
         if folder:
             check_model_destination(folder)
         destinations[target] = Destination(name, folder)
@@ -83,7 +96,7 @@ def experiment_name(job: Job) -> str:
     if job.name is None and is_url(job.data[0]):
         raise InputError("A table at a URL has no name to give the model. Give one with --name.")
     first = Path(job.data[0])
-    return job.name or _slug(bare_name(first) if first.exists() else first.parent.name)
+    return job.name or slug(bare_name(first) if first.exists() else first.parent.name)
 
 
 def with_own_names(settings: Settings, table: Source) -> Settings:
@@ -108,8 +121,6 @@ def _roles(job: Job, table: FileTable) -> Roles:
         raise InputError("The labels files need names of their own. Give a --target name for each, in order.")
     outside = {name: read_labels_file(Path(file)) for name, file in zip(names, job.labels, strict=True)}
     targets = [*dict.fromkeys(columns([name for name in wanted if name not in outside], "target")), *outside]
-    if not targets:
-        raise InputError("Name the column to predict with --target, or give a file of labels with --labels.")
     id_column, group = columns(job.id, "id"), columns(job.group, "group")
     dropped, keep = columns(job.drop, "drop"), columns(job.keep, "keep")
     time, weight = columns(job.time, "time"), columns(job.weight, "weight")
@@ -149,5 +160,5 @@ def _name_of_labels(file: Path, table: FileTable) -> str:
     return re.sub(rf"^{re.escape(prefix)}[_.-](?=.)", "", name)
 
 
-def _slug(text: str) -> str:
+def slug(text: str) -> str:
     return re.sub(r"[^\w. -]+", "_", text).strip(". ")[:100] or "_"

@@ -5,18 +5,7 @@ import pandas as pd
 import pytest
 
 import brs
-from support import QUICK, Shell, request, trained
-
-
-@pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    return trained(tmp_path_factory)
-
-
-@pytest.fixture(scope="module")
-def ui(runs):
-    with runs.shell.ui() as running:
-        yield running
+from support import QUICK, request
 
 
 @pytest.fixture
@@ -100,17 +89,11 @@ def test_a_failed_run_is_marked_in_both_systems(shell, ui, customers, name):
 
 
 def test_servers_named_in_the_environment_win(runs, ui, tmp_path):
-    mlflow = ui.mlflow.partition("/#")[0]
-    other = Shell(tmp_path).setting(
-        PREFECT_API_URL=f"{ui.prefect}/api",
-        PREFECT_API_AUTH_STRING=ui.secret,
-        PREFECT_HOME=str(tmp_path / "prefect"),
-        MLFLOW_TRACKING_URI=mlflow,
-    )
+    other = ui.beside(tmp_path)
     data = runs.shell.folder / "customers.csv"
     (result,) = other.json(
         "train", data, "--target", "churn", "--id", "customer_id", "--name", "remote", *QUICK
     )
     assert ui.flow_state(runs.shell.mlflow().get_run(result["run_id"])) == "COMPLETED"
     assert other.json("evaluate", "remote", data)["validated_auc"] == result["auc"]
-    assert {path.name for path in other.home.iterdir()} == {".gitignore", "reports"}
+    assert {path.name for path in other.home.iterdir()} == {".gitignore", "locks", "reports", "running"}

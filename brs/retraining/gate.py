@@ -1,0 +1,137 @@
+"""The promotion gate: whether a new model may take the champion's place."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from brs.arrays import Floats
+from brs.binning.calendar import Calendar
+from brs.errors import InputError, listing
+from brs.evaluation.delong import Placements, auc_standard_error, variance_of_mean, z_score
+from brs.evaluation.metrics import measure
+from brs.model import Model
+from brs.retraining.rescoring import Rescored, rescore
+from brs.retraining.seen import Seen, content_digests
+from brs.retraining.verdict import Duel, Verdict
+from brs.sample import Labels
+from brs.tables.labels import label_keys
+from brs.tables.source import Source
+from brs.training.outcome import Outcome
+
+ALPHA = 0.05
+MIN_NEW_ROWS = 20  # Both in the commonest class and outside it.
+ABOVE_CHANCE_Z = 1.645
+NOTHING_LEARNT = "The new model has learnt nothing: its validated AUC is within chance of 0.5."
+
+
+@dataclass(frozen=True)
+class Champion:
+    version: int
+    model: Model
+    seen: Seen | None  # Versions that were registered with format 1 have none.
+
+
+def training_rows(outcome: Outcome) -> Seen:
+    table = outcome.problem.sample.table
+    contents = content_digests(outcome.model, (table.codes[v] for v in outcome.used), table.n_rows)
+    return Seen.of(contents, outcome.problem.keys)
+
+
+def judge(outcome: Outcome, champion: Champion | None, source: Source, calendar: Calendar) -> Verdict:
+    """`source` is the table that the challenger was trained on."""
+    if champion is None:
+        return _verdict(outcome, None, True, "There was no champion.")
+    if set(label_keys(champion.model.classes.labels)) != set(label_keys(outcome.model.classes.labels)):
+        return _by_own_figures(outcome, champion, "The classes have changed.")
+    try:
+        rescored = rescore(outcome, champion.model, source, calendar)
+    except InputError as error:
+        return _by_own_figures(outcome, champion, f"The champion cannot read this table: {error}")
+    if rescored.emptied:
+        why = f"The champion relies on {listing(rescored.emptied)}, now mostly empty."
+        verdict = _by_own_figures(outcome, champion, why)
+    elif champion.seen is None:
+        verdict = _by_own_figures(outcome, champion, "The champion has no record of its training rows.")
+    else:
+        verdict = _on_new_rows(outcome, champion.version, champion.seen, rescored)
+    return replace(verdict, drift=rescored.drift)
+
+
+def without_new_rows(outcome: Outcome, champion: int) -> Verdict:
+    why = f"Version {champion} was trained on this very table, so there are no new rows to compare them on."
+    return _verdict(outcome, champion, False, why)
+
+
+def _verdict(
+    outcome: Outcome, champion: int | None, passes: bool, why: str, duel: Duel | None = None
+) -> Verdict:
+    learnt = outcome.learnt_something
+    return Verdict(champion, passes and learnt, why if learnt else NOTHING_LEARNT, duel)
+
+
+def _on_new_rows(outcome: Outcome, version: int, seen: Seen, rescored: Rescored) -> Verdict:
+    problem, positive = outcome.problem, outcome.model.classes.positive
+    new = seen.new_contents(rescored.contents)[problem.judged]
+    strangers = new if problem.keys is None else new & seen.new_keys(problem.keys)[problem.judged]
+    # Changed rows of known customers count only where the champion would otherwise stay unopposed.
+    fair = _enough(problem.judged_labels, strangers)
+    if not fair and not _enough(problem.judged_labels, new):
+        why = (
+            f"Only {np.count_nonzero(new):,} rows are new to version {version}, too few to tell: "
+            f"it takes {MIN_NEW_ROWS} in the commonest class and {MIN_NEW_ROWS} outside it."
+        )
+        return _verdict(outcome, version, False, why)
+    rows = np.flatnonzero(strangers if fair else new)
+    labels, ours = problem.judged_labels.take(rows), outcome.chosen.probabilities[rows]
+    duel = _duel(labels, ours, rescored.probabilities[problem.judged][rows], positive)
+    kind = "rows that neither was fitted on" if fair else "new or changed rows, mostly of known customers"
+    figures = (
+        f"On {duel.n_rows:,} {kind}, the new model's {duel.measure} is {duel.challenger:.4f} "
+        f"and version {version}'s is {duel.champion:.4f} (p = {duel.p_value:.2g})"
+    )
+    significant = duel.p_value < ALPHA
+    if significant and not duel.ahead:
+        return _verdict(outcome, version, False, f"{figures}: it is worse.", duel)
+    margin = ABOVE_CHANCE_Z * auc_standard_error(labels.y, ours, positive, labels.weights)
+    if measure(labels.y, ours, positive, labels.weights).auc - 0.5 <= margin:
+        return _verdict(outcome, version, False, f"{figures}: it does not beat chance there.", duel)
+    conclusion = "it is better" if significant else "it is fresher, and not shown to be worse"
+    return _verdict(outcome, version, True, f"{figures}: {conclusion}.", duel)
+
+
+def _enough(labels: Labels, rows: NDArray[np.bool_]) -> bool:
+    counts = np.bincount(labels.y[rows], minlength=labels.n_classes)
+    return bool(min(counts.max(), counts.sum() - counts.max()) >= MIN_NEW_ROWS)
+
+
+def _duel(labels: Labels, ours: Floats, theirs: Floats, positive: int | None) -> Duel:
+    """DeLong's test for two classes, and for more a paired test on the rows' log losses."""
+    if positive is not None:
+        a, b = (Placements.of(labels.y == positive, p[:, positive], labels.weights) for p in (ours, theirs))
+        return Duel(len(labels), "AUC", a.auc, b.auc, a.against(b).p_value)
+    losses = [-np.log(np.maximum(p[np.arange(len(labels)), labels.y], 1e-15)) for p in (ours, theirs)]
+    challenger, champion = (float(np.average(own, weights=labels.weights)) for own in losses)
+    z = z_score(challenger - champion, variance_of_mean(losses[0] - losses[1], labels.weights) ** 0.5)
+    return Duel(len(labels), "log loss", challenger, champion, float(2 * ndtr(-abs(z))))
+
+
+def _by_own_figures(outcome: Outcome, champion: Champion, why: str) -> Verdict:
+    """Where they cannot meet on the same rows: a broken export must not bring in a weaker model."""
+    labels, ours, theirs = (
+        outcome.problem.judged_labels,
+        outcome.model.validated_auc,
+        champion.model.validated_auc,
+    )
+    error = auc_standard_error(
+        labels.y, outcome.chosen.probabilities, outcome.model.classes.positive, labels.weights
+    )
+    passes = ours >= theirs - 2 * error
+    return _verdict(
+        outcome,
+        champion.version,
+        passes,
+        f"{why} So their validated AUCs decide: the new model's {ours:.4f} is "
+        f"{'not ' if passes else ''}clearly below version {champion.version}'s {theirs:.4f}.",
+    )

@@ -1,0 +1,73 @@
+"""A challenger's training rows, as the champion sees them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brs.arrays import Floats, Index
+from brs.binning.calendar import Calendar
+from brs.binning.coder import Coder
+from brs.binning.table import Codes
+from brs.binning.variables import MISSING
+from brs.evaluation.drift import Drift, bin_counts, gone_empty, measure_drift, score_counts
+from brs.model import Bag, Model
+from brs.retraining.seen import content_digests
+from brs.tables.digests import Digests
+from brs.tables.labels import label_keys
+from brs.tables.source import Block, Source
+from brs.threads import stream_map
+from brs.training.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Rescored:
+    probabilities: Floats  # With the challenger's order of classes.
+    contents: Digests
+    drift: Drift | None
+    emptied: list[str]
+
+
+def rescore(outcome: Outcome, champion: Model, source: Source, calendar: Calendar) -> Rescored:
+    rows, weights = outcome.problem.table_rows, outcome.problem.sample.labels.weights
+    probabilities, contents = (
+        np.empty((len(rows), len(champion.classes.labels))),
+        np.empty(len(rows), np.uint64),
+    )
+    coder = Coder(champion.variables, source, calendar)
+
+    def score(unit: tuple[int, Block]) -> tuple[Floats, Index]:
+        start, block = unit
+        here = slice(*np.searchsorted(rows, [start, start + len(block)]))
+        codes = coder.codes(block).take(rows[here] - start, axis=1)
+        contents[here] = content_digests(champion, codes, codes.shape[1])
+        probabilities[here] = _by_one_fold(champion, codes, contents[here])
+        bins = bin_counts(champion, codes, None if weights is None else weights[here])
+        return bins, np.count_nonzero(codes == MISSING, axis=1)
+
+    counts = list(stream_map(score, _numbered(source.blocks(coder.columns))))
+    bins, missing = (np.sum(own, axis=0) for own in zip(*counts, strict=True))
+    drift = measure_drift(champion, bins, score_counts(champion, probabilities, weights), len(rows))
+    theirs = label_keys(champion.classes.labels)
+    order = [theirs.index(key) for key in label_keys(outcome.model.classes.labels)]
+    return Rescored(
+        probabilities[:, order], contents, drift, gone_empty(champion, missing / len(rows), len(rows))
+    )
+
+
+def _by_one_fold(model: Model, codes: Codes, digests: Digests) -> Floats:
+    """Each row's score from one fold's models, as the challenger's is: a mean would win by that alone."""
+    n_folds = len(model.bags[0].folds)
+    out = np.empty((codes.shape[1], len(model.classes.labels)))
+    for fold in range(n_folds):
+        own = np.flatnonzero(digests % n_folds == fold)
+        alone = replace(model, bags=tuple(Bag(bag.name, (bag.folds[fold],)) for bag in model.bags))
+        out[own] = alone.probabilities(codes.take(own, axis=1))
+    return out
+
+
+def _numbered(blocks: Iterable[Block]) -> Iterator[tuple[int, Block]]:
+    start = 0
+    for block in blocks:
+        yield start, block
+        start += len(block)

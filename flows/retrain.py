@@ -1,0 +1,26 @@
+"""Retraining: one pass of what a schedule does."""
+
+from prefect import flow
+
+from brs.flows.train import train_targets
+from brs.job import Job, with_data
+from brs.tasks.deciding import unchanged
+from brs.tasks.publishing import Result
+from brs.tasks.session import one_at_a_time, planned, session
+
+
+@flow(name="retrain", persist_result=False)
+def retrain(job: Job, data: str = "") -> list[Result]:
+    """Train if the data or the settings have changed, and promote the new model if it passes the gate.
+
+    Args:
+        job: What to train on, and how.
+        data: A table to read in place of the job's own.
+    """
+    job = with_data(job, data)
+    with session(job) as client, one_at_a_time(job, "retrain"), planned(job) as plan:
+        results = unchanged(client, plan)
+        changed = [target for target in plan.roles.targets if target not in results]
+        if changed:
+            results |= zip(changed, train_targets(client, plan, changed, gated=True), strict=True)
+        return [results[target] for target in plan.roles.targets]

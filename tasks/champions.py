@@ -1,0 +1,128 @@
+"""Moving the `champion` alias, and the record of why it is where it is. Nothing here imports Prefect."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from mlflow import MlflowClient
+
+from brs.errors import InputError
+from brs.store.folder import MANIFEST, save_model
+from brs.tasks.locks import lock
+from brs.tasks.registry import (
+    CHAMPION,
+    champion,
+    champion_number,
+    existing_registry,
+    find_version,
+    load_version,
+)
+
+MAX_HISTORY = 100
+MAX_TAG = 4000
+_MIRROR = "mirror"  # The tag that names the folder in which retraining keeps the champion.
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    job: str
+    champion: int | None
+    auc: float | None  # The champion's, as validated.
+    decision: str | None
+    reason: str | None
+    decided: datetime | None
+
+
+def crown(client: MlflowClient, name: str, version: int, *, instead_of: int | None) -> bool:
+    """Make a version the champion, unless the alias has moved away from `instead_of` in the meantime."""
+    with lock("alias", name):  # MLflow has no compare-and-swap.
+        if champion_number(client, name) != instead_of:
+            return False
+        _move(client, name, [*_history(client, name), version])
+    return True
+
+
+def promote(name: str, version: int) -> Path | None:
+    """Returns the folder that has followed the alias, if retraining keeps one."""
+    client = existing_registry(name)
+    load_version(client, find_version(client, name, version))  # One that cannot be loaded must not take over.
+    with lock("alias", name):
+        _move(client, name, [*(v for v in _history(client, name) if v != version), version])
+        record_decision(client, name, "promoted by hand", f"Version {version} was chosen with `brs promote`.")
+    return _refresh_mirror(client, name)
+
+
+def roll_back(name: str) -> tuple[int, Path | None]:
+    """Give the alias back to the version that held it before, and return that version and the mirror."""
+    client = existing_registry(name)
+    current = int(find_version(client, name).version)
+    with lock("alias", name):
+        existing = {int(version.version) for version in client.search_model_versions(f"name = '{name}'")}
+        earlier = [v for v in _history(client, name)[:-1] if v in existing]
+        if not earlier:
+            raise InputError(
+                f"{name!r} had no champion before version {current}. Choose one with `brs promote`."
+            )
+        load_version(client, find_version(client, name, earlier[-1]))
+        _move(client, name, earlier)
+        record_decision(client, name, "rolled back", f"From version {current} to version {earlier[-1]}.")
+    return earlier[-1], _refresh_mirror(client, name)
+
+
+def mirror_champion(client: MlflowClient, name: str, folder: Path) -> None:
+    """Save the champion in `folder`, where `brs promote` and `brs rollback` will keep it current."""
+    with lock("alias", name), lock("folder", str(folder)):
+        if current := champion(client, name):
+            save_model(load_version(client, current), folder)
+            client.set_registered_model_tag(name, _MIRROR, str(folder))
+
+
+def record_decision(client: MlflowClient, name: str, decision: str, reason: str) -> None:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    for key, value in {
+        "last_reason": reason[:MAX_TAG],
+        "last_decided": now,
+        "last_decision": decision,
+    }.items():
+        client.set_registered_model_tag(name, key, value)
+
+
+def standing(client: MlflowClient, name: str) -> Standing:
+    tags, current = client.get_registered_model(name).tags, champion(client, name)
+    return Standing(
+        name,
+        tags.get("job", name),
+        None if current is None else int(current.version),
+        float(current.tags["auc"]) if current and "auc" in current.tags else None,
+        tags.get("last_decision"),
+        tags.get("last_reason"),
+        datetime.fromisoformat(tags["last_decided"]) if "last_decided" in tags else None,
+    )
+
+
+def standings(client: MlflowClient) -> list[Standing]:
+    """Every model that brs has registered. A shared registry holds others too."""
+    models = client.search_registered_models(max_results=1000)
+    ours = (m for m in models if any({"target", "kind", "auc"} <= v.tags.keys() for v in m.latest_versions))
+    return [standing(client, model.name) for model in ours]
+
+
+def _history(client: MlflowClient, name: str) -> list[int]:
+    """The champions so far, ending in today's, even if it was chosen in MLflow's own interface."""
+    recorded = [int(v) for v in client.get_registered_model(name).tags.get("champions", "").split()]
+    current = champion_number(client, name)
+    return recorded if current is None else [*(v for v in recorded if v != current), current]
+
+
+def _move(client: MlflowClient, name: str, history: list[int]) -> None:
+    client.set_registered_model_alias(name, CHAMPION, str(history[-1]))
+    client.set_registered_model_tag(name, "champions", " ".join(map(str, history[-MAX_HISTORY:])))
+
+
+def _refresh_mirror(client: MlflowClient, name: str) -> Path | None:
+    folder = client.get_registered_model(name).tags.get(_MIRROR)
+    if not folder or not Path(folder, MANIFEST).exists():  # It may be on another machine.
+        return None
+    mirror_champion(client, name, Path(folder))
+    return Path(folder)

@@ -1,0 +1,88 @@
+"""Batch scoring with a job's champions."""
+
+from dataclasses import dataclass
+
+from mlflow import MlflowClient
+
+from brs.batch import score_batch
+from brs.errors import InputError, listing
+from brs.evaluation.drift import gone_empty
+from brs.job import Batch, Job
+from brs.scoring import Scoring
+from brs.tasks import registry
+from brs.tasks.announcing import announce
+from brs.tasks.champions import standings
+from brs.tasks.secrets import prefect_secret
+from brs.tasks.step import run_step
+from brs.tasks.tracking import log_drift, scoring_run
+from brs.training.plan import experiment_name, slug
+
+TARGET = "{target}"
+
+
+@dataclass(frozen=True)
+class Delivered:
+    name: str
+    version: int
+    n_rows: int
+    notices: list[str]
+
+
+def batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
+    """For each of the job's registered models, what it scores and where the scores go."""
+    batch, experiment = job.score, experiment_name(job)
+    if batch is None:
+        raise InputError(f"The job {experiment!r} has no [score] section.")
+    if job.name and max(len(job.target), len(job.labels)) == 1 and not (job.target and job.labels):
+        return {experiment: batch}
+    names = [standing.name for standing in standings(client) if standing.job == experiment]
+    if not names:
+        raise InputError(f"The job {experiment!r} has no model yet. Run `brs retrain` first.")
+    targets = {name: slug(registry.find_version(client, name).tags["target"]) for name in names}
+    if not job.labels:  # A target that was taken out of the job keeps its model, but is not scored.
+        wanted = {slug(target).casefold().replace(" ", "_") for target in job.target}
+        targets = {name: own for name, own in targets.items() if own.casefold().replace(" ", "_") in wanted}
+    if len(targets) > 1 and TARGET not in (batch.table or batch.out):
+        raise InputError(
+            f"With several targets, the scores' `{'table' if batch.table else 'out'}` needs {TARGET} in it."
+        )
+    return {
+        name: batch.model_copy(
+            update={
+                "out": batch.out.replace(TARGET, own),
+                "table": batch.table and batch.table.replace(TARGET, own),
+            }
+        )
+        for name, own in targets.items()
+    }
+
+
+def score(client: MlflowClient, job: Job, name: str, batch: Batch) -> Delivered:
+    def work() -> Delivered:
+        version, experiment = registry.find_version(client, name), experiment_name(job)
+        details = {"model": name, "version": int(version.version)}
+        with scoring_run(client, experiment, name, int(version.version)) as run:
+
+            def approve(scoring: Scoring) -> None:
+                run.log(metrics={"rows": scoring.n_rows})
+                if drift := scoring.drift():
+                    log_drift(run, drift)
+                if emptied := gone_empty(scoring.model, scoring.missing_shares(), scoring.n_rows):
+                    raise InputError(
+                        f"The model relies on {listing(emptied)}, which is mostly empty in this table."
+                    )
+
+            try:
+                scoring = score_batch(registry.load_version(client, version), batch, prefect_secret, approve)
+            except InputError as error:
+                refusal = InputError(f"{error} The earlier scores are kept.")
+                announce(experiment, "score.refused", str(refusal), details)
+                raise refusal from None
+            notices, drift = scoring.notices(), scoring.drift()
+            details |= {"rows": scoring.n_rows, "drifted": bool(drift and drift.notice)}
+            announce(
+                experiment, "score.written", " ".join([f"Scored {scoring.n_rows:,} rows.", *notices]), details
+            )
+        return Delivered(name, int(version.version), scoring.n_rows, notices)
+
+    return run_step([], "score", f"Score with {name}", work)

@@ -1,0 +1,122 @@
+"""`brs up`: schedules, events and triggers, and starting again after a kill."""
+
+import signal
+import time
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from brs.job import make_job
+from brs.synthetic import telecom_customers
+from support import Shell, living, request, server_groups, wait_until, write_job
+
+SCORE = '[score]\ndata = "current.csv"\nout = "scores.csv"\n'
+ENDED = ("COMPLETED", "FAILED", "CRASHED")
+
+
+@pytest.fixture(scope="module")
+def table():
+    return telecom_customers(9000, seed=3)
+
+
+@pytest.fixture
+def shell(tmp_path, table):
+    table[:3000].to_csv(tmp_path / "customers.csv", index=False)
+    table[-500:].drop(columns="churn").to_csv(tmp_path / "current.csv", index=False)
+    return Shell(tmp_path)
+
+
+def champion(shell, name):
+    return int(shell.mlflow().get_model_version_by_alias(name, "champion").version)
+
+
+def test_a_trigger_an_event_scoring_and_a_schedule(shell, table):
+    jobs = [
+        write_job(shell, "weekly", 'schedule = "0 6 1 1 *"\ntimezone = "Asia/Tokyo"\n' + SCORE),
+        write_job(shell, "often", 'schedule = "* * * * *"'),
+    ]
+    assert "No job is being served" in shell.refusal("trigger", "weekly")
+    with shell.ui(*jobs) as up:
+        assert request(f"{up.prefect}/api/deployments/filter", "{}")[0] == 401
+        assert "already running" in shell.run("up", jobs[0], status=2).stderr
+        assert "Did you mean 'weekly'?" in shell.refusal("trigger", "weakly")
+        assert "weekly: promoted" in shell.run("trigger", "weekly", "--seed", 7, "--wait").stdout
+        client = shell.mlflow()
+        assert client.get_run(client.get_model_version("weekly", "1").run_id).data.params["seed"] == "7"
+
+        table[:6000].to_csv(shell.folder / "grown & new.csv", index=False)
+        event = {
+            "id": str(uuid4()),
+            "occurred": datetime.now(UTC).isoformat(),
+            "event": "brs.new-data",
+            "resource": {"prefect.resource.id": "brs.job.weekly"},
+            "payload": {"path": str(shell.folder / "grown & new.csv")},
+        }
+        up.ask_prefect("events", [event])
+        wait_until(lambda: len(up.runs("weekly", *ENDED)) == 2)
+        assert champion(shell, "weekly") == 2
+
+        shell.run("trigger", "weekly", "--event")
+        shell.run("trigger", "weekly", "--score", "--wait")
+        scores = (shell.folder / "scores.csv").read_text()
+        assert len(scores.splitlines()) == 501
+        pd.read_csv(shell.folder / "current.csv").assign(contract=np.nan).to_csv(
+            shell.folder / "bad.csv", index=False
+        )
+        refused = shell.run("trigger", "weekly", "bad.csv", "--score", "--wait", status=1).stderr
+        assert "'contract', which is mostly empty" in refused
+        assert (shell.folder / "scores.csv").read_text() == scores
+        assert {"brs.score.written", "brs.score.refused"} <= {event["event"] for event in up.events("weekly")}
+
+        wait_until(lambda: len(up.runs("weekly", *ENDED)) == 5 and up.runs("often", *ENDED))
+        often, weekly = shell.json("status")
+        assert (often["champion"], weekly["champion"], weekly["decision"]) == (1, 2, "kept")
+        assert weekly["next_retraining"].endswith("-01-01T06:00:00+09:00") and "contract" in weekly["failure"]
+
+        groups = server_groups(up.process)
+        up.process.send_signal(signal.SIGINT)
+        assert up.process.wait() == 0 and len(groups) == 3
+        assert "retrain/weekly: Completed" in up.process.stdout.read()
+        wait_until(lambda: not living(groups))
+
+
+def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shell):
+    job = write_job(shell, "weekly")
+    with shell.ui(job) as up:
+        deployment = up.ask_prefect("deployments/name/retrain/weekly")
+        slow = deployment["parameters"]["job"] | {
+            "models": ["rnb"],
+            "method": {"folds": 20, "rnb": {"n_estimators": 5000}},
+        }
+        start = f"deployments/{deployment['id']}/create_flow_run"
+        killed = up.ask_prefect(start, {"parameters": {"job": slow}})
+        client = shell.mlflow()
+        wait_until(lambda: client.search_runs([e.experiment_id for e in client.search_experiments()]))
+        due = datetime.now(UTC) + timedelta(seconds=6)
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": due.isoformat()}}
+        for _ in range(12):
+            up.ask_prefect(start, {"state": state, "tags": ["auto-scheduled"]})
+    time.sleep(max((due - datetime.now(UTC)).total_seconds(), 0))
+    with shell.ui(job) as up:
+        assert [run["id"] for run in up.runs("weekly", "CRASHED")] == [killed["id"]]
+        wait_until(lambda: up.runs("weekly", "COMPLETED", "FAILED"))
+        assert [len(up.runs("weekly", state)) for state in ("COMPLETED", "CANCELLED", "RUNNING")] == [
+            1,
+            11,
+            0,
+        ]
+        runs = client.search_runs(
+            [client.get_experiment_by_name("weekly").experiment_id], "tags.level = 'target'"
+        )
+        assert [run.info.status for run in runs] == ["FINISHED", "KILLED"]
+        assert champion(shell, "weekly") == 1
+
+
+@pytest.mark.parametrize("name", ["churn.toml", "warehouse.toml"])
+def test_the_example_jobs_are_valid(name):
+    job = make_job({}, files("brs.deployments") / "examples" / name)
+    assert job.schedule and job.score.schedule

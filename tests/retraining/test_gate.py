@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from brs.binning.calendar import Calendar
+from brs.retraining.gate import Champion, judge, training_rows
+from brs.synthetic import telecom_customers
+from brs.tables.frames import FrameTable
+from support import outcome_of
+
+OLD = 3000
+
+
+@pytest.fixture(scope="module")
+def table():
+    return telecom_customers(6000, seed=3)
+
+
+def crowned(frame, target="churn", **options):
+    outcome = outcome_of(frame, target, **options)
+    return Champion(1, outcome.model, training_rows(outcome))
+
+
+@pytest.fixture(scope="module")
+def champion(table):
+    """Deep trees alone, which recognise their training rows."""
+    return crowned(table[:OLD], id="customer_id", models="binary_rf", preset="default")
+
+
+def verdict(frame, champion, target="churn", **options):
+    options = {"models": "rlr"} | ({"id": "customer_id"} if "customer_id" in frame else {}) | options
+    return judge(outcome_of(frame, target, **options), champion, FrameTable(frame), Calendar())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t,
+        lambda t: t.sample(frac=1, random_state=0).iloc[:, ::-1].assign(extra=1),
+        lambda t: t.drop(columns="customer_id"),
+        lambda t: t.assign(customer_id=np.arange(len(t))[::-1]),
+        lambda t: t.assign(tenure_months=t.tenure_months + 1),
+    ],
+    ids=["grown", "reordered", "no id", "renumbered", "aged"],
+)
+def test_only_rows_that_neither_has_seen_are_compared(table, champion, change):
+    found = verdict(change(table), champion)
+    assert found.duel.n_rows == len(table) - OLD
+    assert found.deserves and found.duel.champion < 0.78
+
+
+def test_rows_that_look_alike_are_counted():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(2, size=(3000, 2)), columns=["a", "b"])
+    frame["churn"] = rng.random(3000) < 0.1 + 0.3 * frame.a
+    assert verdict(frame, crowned(frame[:2000], models="rlr")).duel.n_rows == 1000
+
+
+def test_rows_that_get_their_label_later_are_new(table):
+    waiting = table.assign(churn=table.churn.where(table.index % 2 == 0))
+    assert verdict(table, crowned(waiting, id="customer_id", models="rlr")).duel.n_rows == len(table) // 2
+
+
+def test_a_new_snapshot_of_the_same_customers_can_replace_the_champion(table, champion):
+    found = verdict(table[OLD:].assign(customer_id=table.customer_id[:OLD].to_numpy()), champion)
+    assert found.deserves and "known customers" in found.reason
+
+
+def test_too_few_new_rows_keep_the_champion(table, champion):
+    found = verdict(table[: OLD + 60], champion)
+    assert not found.deserves and "Only 60 rows are new" in found.reason
+
+
+def test_scrambled_labels_keep_the_champion_even_if_only_the_new_ones_are(table, champion):
+    for start, words in [(0, "learnt nothing"), (OLD, "does not beat chance")]:
+        churn = table.churn.to_numpy().copy()
+        churn[start:] = np.random.default_rng(1).permutation(churn[start:])
+        found = verdict(table.assign(churn=churn), champion)
+        assert not found.deserves and words in found.reason
+
+
+def test_a_worse_model_is_kept_out(table, champion):
+    found = verdict(table, champion, models="smoother")
+    assert not found.deserves and found.reason.endswith("it is worse.") and found.duel.p_value < 0.05
+
+
+def test_more_classes_are_compared_by_log_loss(table):
+    champion = crowned(table[:OLD], "internet", id="customer_id", models="rmnl")
+    fair, weak = (verdict(table, champion, "internet", models=name) for name in ("rmnl", "smoother"))
+    assert fair.duel.measure == "log loss" and fair.deserves
+    assert not weak.deserves and weak.duel.challenger > weak.duel.champion
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_losing_a_column_brings_in_the_new_model_only_if_it_is_as_good(table, champion, emptied):
+    def without(*names):
+        return table.assign(**dict.fromkeys(names, np.nan)) if emptied else table.drop(columns=list(names))
+
+    vital = verdict(without("contract", "support_calls", "tenure_months"), champion)
+    assert not vital.deserves and "'contract'" in vital.reason and "is clearly below" in vital.reason
+    assert verdict(without("region"), champion).deserves
+
+
+def test_a_champion_without_digests_is_not_compared_on_rows_it_may_know(table, champion):
+    found = verdict(table, replace(champion, seen=None))
+    assert found.deserves and found.duel is None and "no record" in found.reason
+
+
+def test_drift_is_measured_on_the_champions_bins(table, champion):
+    steady = verdict(table[OLD:], champion).drift
+    assert not steady.notice and max(steady.score, *steady.variables.values()) < 0.1
+    moved = verdict(table[OLD:].assign(monthly_fee=table.monthly_fee + 25), champion).drift
+    assert moved.shifted == ("monthly_fee",) and "'monthly_fee'" in moved.notice
+    p, q = (part.contract.value_counts(normalize=True) for part in (table[:OLD], table[OLD:]))
+    assert steady.variables["contract"] == pytest.approx(((q - p) * np.log(q / p)).sum())
