@@ -1,6 +1,53 @@
 """`brs export`."""
 
+import sys
+from datetime import date
+from typing import Literal
 
-def export(model: str, /) -> None:
-    """Print a model as one SELECT."""
-    raise NotImplementedError
+from brs.cli.console import warn
+from brs.cli.models import find_model
+from brs.errors import InputError
+
+
+def export(
+    model: str,
+    /,
+    *,
+    sql: Literal["duckdb", "postgres", "sqlite"],
+    table: str,
+    id: str | None = None,
+    as_of: str | None = None,
+) -> None:
+    """Print one SELECT that scores a raw table inside a database.
+
+    Parameters
+    ----------
+    model
+        A model folder, a registered name (its champion), or a models:/ URI.
+    sql
+        The database that will run it.
+    table
+        The table or view to score, as NAME or SCHEMA.NAME.
+    id
+        The column to copy to the scores. By default the one named in training.
+    as_of
+        The day that the table describes, as 2026-12-31. By default it follows the day on which the SQL runs.
+    """
+    from brs.binning.variables import moves_with_the_clock
+    from brs.export.statement import scoring_sql
+
+    try:
+        day = date.fromisoformat(as_of) if as_of else None
+    except ValueError:
+        raise InputError(f"--as-of is {as_of!r}. Write the day as 2026-12-31.") from None
+    found = find_model(model)
+    statement = scoring_sql(found, sql, table, id_column=id, as_of=day)
+    # As bytes, so that neither the locale nor the platform's line endings change a name.
+    sys.stdout.buffer.write(f"{statement}\n".encode())
+    sys.stdout.flush()
+    if not (id or found.id_column):
+        warn(["The model has no id, so the scores come in the table's order. Name a key with --id."])
+    if not day and any(map(moves_with_the_clock, found.variables)):
+        warn(
+            ["Ages of dates follow the day on which the SQL runs. For a table of another day, give --as-of."]
+        )

@@ -1,0 +1,153 @@
+"""`brs.tables.cells` and `brs.tables.numbers` in SQL: from a value's text to a word or a number."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from brs.arrays import Floats
+from brs.binning.variables import (
+    PLACEHOLDERS,
+    UNREADABLE,
+    Categorical,
+    Numeric,
+    Variable,
+    digits_as_numbers,
+)
+from brs.export.dialects import DIGITS, Dialect, Folding
+from brs.tables.cells import _MISSING, Column, fold
+from brs.tables.numbers import _SPACES, EXACT_DIGITS, plain_numbers
+
+MISSING_WORDS = _MISSING.to_pylist()
+CURRENCIES = "$€£¥₹"
+_BLANKS = " \t\n\f\r"
+_LETTERS_END = 0x1F000  # No character past this one has a case.
+_BOOLEANS = (("yes", "no"), ("t", "f"), ("y", "n"))
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A variable's codes, for the words and numbers that its cells turn out to be."""
+
+    words: dict[str, int]
+    other: int | None  # For what is not listed. None where Python refuses it.
+    numbers: Floats  # Rising: a number's edges, or the numbers that are a category's levels.
+    levels: list[int] | None  # The codes of those levels; None for a number.
+
+    @classmethod
+    def of(cls, variable: Variable) -> "Coding":
+        if isinstance(variable, Numeric):
+            known = [*variable.words, *variable.strays, *sorted(PLACEHOLDERS)]
+            return cls(_word_codes(variable, known), None, variable.edges, None)
+        levels = pa.array(variable.levels, pa.string())
+        plain = plain_numbers(levels)
+        numbers = np.unique(np.concatenate([plain, digits_as_numbers(levels)]))
+        numbers = numbers[np.isfinite(numbers)] + 0.0
+        codes = variable.encode(Column(numbers, np.empty(0, np.int64), None))
+        words = _word_codes(variable, levels.filter(np.isnan(plain)).to_pylist())
+        return cls(words, variable.rare, numbers, codes.tolist())
+
+
+def _word_codes(variable: Variable, words: list[str]) -> dict[str, int]:
+    text = pa.array(words, pa.string()).dictionary_encode()
+    codes = variable.encode(Column(np.full(len(words), np.nan), np.arange(len(words)), text)).tolist()
+    return {word: code for word, code in zip(words, codes, strict=True) if code != UNREADABLE}
+
+
+def column_text(dialect: Dialect, column: str, variable: Variable) -> str:
+    """A column's text. Loaders make booleans of a file's yes and no, which get their levels back here."""
+    text = dialect.as_text(column)
+    levels = set(variable.levels) if isinstance(variable, Categorical) else set()
+    for yes, no in () if levels & {"0", "1"} else _BOOLEANS:
+        if levels & {yes, no}:
+            spelt = f"CASE {text} WHEN 'true' THEN '{yes}' WHEN 'false' THEN '{no}' END"
+            return f"CASE WHEN {dialect.is_boolean(column)} THEN {spelt} ELSE {text} END"
+    return text
+
+
+def word_of(dialect: Dialect, text: str, words: Iterable[str]) -> str:
+    """Trimmed and folded, as far as it takes to find `words`; NULL for what stands for no value."""
+    blanks = dialect.text(_folds()[1])
+    values = {
+        "trimmed": f"rtrim(ltrim({text}, {blanks}), {blanks})",
+        "folded": dialect.fold("trimmed", _folding(words)),
+    }
+    return dialect.let(values, f"CASE WHEN folded NOT IN ({dialect.texts(MISSING_WORDS)}) THEN folded END")
+
+
+def number_of(dialect: Dialect, word: str, keeps_codes: str) -> str:
+    """The number that a word spells, or NULL. If `keeps_codes`, 007 and very long whole numbers are none."""
+    signs = dialect.text(f"-+\u2212(.{_BLANKS}{CURRENCIES}")
+    return (
+        f"CASE WHEN {dialect.is_plain(word)} THEN {_plain(dialect, word, keeps_codes)} "
+        f"WHEN {word} = 'true' THEN 1 WHEN {word} = 'false' THEN 0 "
+        f"WHEN {word} IN ('inf', '+inf', 'infinity') THEN 1e308 "
+        f"WHEN {word} IN ('-inf', '-infinity') THEN -1e308 "
+        f"WHEN substr(ltrim({word}, {signs}), 1, 1) BETWEEN '0' AND '9' THEN {_spelled(dialect, word)} END"
+    )
+
+
+def _plain(dialect: Dialect, text: str, keeps_codes: str) -> str:
+    digits = f"ltrim({text}, '+-')"
+    is_code = (
+        f"(length({digits}) > {EXACT_DIGITS} OR length({digits}) > 1 AND substr({digits}, 1, 1) = '0') "
+        f"AND {dialect.is_digits(digits)}"
+    )
+    return f"CASE WHEN {keeps_codes} AND {is_code} THEN NULL ELSE {dialect.number(text)} END"
+
+
+def _spelled(dialect: Dialect, word: str) -> str:
+    """A number as people format it: (1,234.50), 12-, € 12 or 7%."""
+    percent, blanks = dialect.text("%"), dialect.text(_BLANKS)
+    commas = "bare"
+    for space in _SPACES:
+        commas = f"replace({commas}, {dialect.text(space)}, ',')"
+    values = {
+        "dashed": f"replace({word}, '\u2212', '-')",
+        "signed": (
+            f"CASE WHEN substr(dashed, 1, 1) = '(' AND {dialect.last('dashed')} = ')' "
+            "THEN '-' || substr(dashed, 2, length(dashed) - 2) "
+            f"WHEN ltrim(dashed, '{DIGITS}.,') = '-' THEN '-' || rtrim(dashed, '-') ELSE dashed END"
+        ),
+        "mark": "CASE WHEN substr(signed, 1, 1) IN ('+', '-') THEN substr(signed, 1, 1) ELSE '' END",
+        "unpriced": (
+            f"CASE WHEN substr(signed, length(mark) + 1, 1) IN ({dialect.texts(CURRENCIES)}) "
+            f"THEN mark || ltrim(substr(signed, length(mark) + 2), {blanks}) ELSE signed END"
+        ),
+        "bare": (
+            f"CASE WHEN {dialect.last('unpriced')} IN ({dialect.texts(CURRENCIES)}, {percent}) "
+            f"THEN rtrim(substr(unpriced, 1, length(unpriced) - 1), {dialect.text(_BLANKS + chr(0xA0))}) "
+            "ELSE unpriced END"
+        ),
+        "commas": commas,
+        "ungrouped": f"CASE WHEN {dialect.is_grouped('commas')} THEN replace(commas, ',', '') ELSE bare END",
+    }
+    scale = f"CASE WHEN {dialect.last('dashed')} = {percent} THEN 100 ELSE 1 END"
+    value = _plain(dialect, "ungrouped", "1 = 1")
+    return dialect.let(values, f"CASE WHEN {dialect.is_plain('ungrouped')} THEN {value} / {scale} END")
+
+
+def _folding(words: Iterable[str]) -> Folding:
+    """Only what can lead to one of `words`, or to a word that reads as a number or as missing."""
+    letters = set("".join(words)) | set("".join(MISSING_WORDS)) | set("infinity true false")
+    pieces = {piece for letter in letters for piece in unicodedata.normalize("NFD", letter)}
+    lower = {old: new for old, (new, own) in _folds()[0].items() if own <= pieces}
+    apart = {unicodedata.normalize("NFD", letter): letter for letter in sorted(letters)}
+    composed = sorted((item for item in apart.items() if len(item[0]) > 1), key=lambda item: -len(item[0]))
+    return Folding(lower, dict(composed))
+
+
+@cache
+def _folds() -> tuple[dict[str, tuple[str, set[str]]], str]:
+    """What Python makes of each character beyond ASCII, with that one's pieces; and those that it trims."""
+    characters = [chr(point) for point in range(1, _LETTERS_END) if not 0xD800 <= point < 0xE000]
+    pairs = list(zip(characters, fold(pa.array(characters)).to_pylist(), strict=True))
+    changed = {
+        old: (new, set(unicodedata.normalize("NFD", new)))
+        for old, new in pairs
+        if len(new) == 1 and new != old and not old.isascii()
+    }
+    return changed, "".join(old for old, new in pairs if not new)

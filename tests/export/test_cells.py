@@ -1,0 +1,172 @@
+"""SQL equals Python, cell by cell: each code has a score of its own, and what Python refuses has none."""
+
+import unicodedata
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from brs.binning.variables import UNREADABLE, Categorical, Numeric
+from brs.model import Bag, FoldModel, Model
+from brs.models.smoother import Smoothed
+from brs.models.stack import Stack
+from brs.selection.pairs import NO_PAIRS
+from brs.tables.cells import read_cells
+from brs.tables.frames import to_arrow
+from brs.tables.labels import Classes
+
+EDGES = [-1234.5, -12, -2.5, -0.5, 0, 0.07, 0.1, 0.3, 0.5, 1, 1.5, 7, 12, 100, 1234, 1234.5, 2116, 1e15, 1e30]
+NUMBER = Numeric("x", np.array(EDGES, float), ("10+", "refusé"), ("stray",), np.arange(3))
+WORDS = ["gold", "zürich", "straße", "ελλάδα", "москва", "istanbul", "한국", "việt", "it's", "a\\b", "a\r\nb"]
+WORDS += ["50%x", ":x", 'q": 1', "*/", "--", "{a,b}", "[0]", "?", "02116", "007", "1234567890123456789", "😀"]
+CATEGORY = Categorical("x", (*WORDS, "1", "7", "0", "-2.5", "0.07", "1234.5", "1e-07", "1e+16"), np.arange(3))
+TEXTS = [
+    *["", " ", "NA", "n/a", "NaN", "null", "None", "#N/A", "\\N", "<NA>", "-", "Unknown", "#DIV/0!", "stray"],
+    *[
+        "1",
+        "1.0",
+        "+1",
+        "1e0",
+        "1.",
+        ".5",
+        "-0",
+        "-0.0",
+        "TRUE",
+        "false",
+        "100%",
+        "7 %",
+        "$1",
+        "12 €",
+        "-$12",
+    ],
+    *[
+        "1,234.5",
+        "1 234.5",
+        "1'234",
+        "1,234",
+        "1,23",
+        "1,5",
+        "1.281.501",
+        "(2.5)",
+        "2.5-",
+        "\u22122.5",
+        "(1,234.5)",
+    ],
+    *[
+        "inf",
+        "-Infinity",
+        "1e39",
+        "1e999",
+        "-1e999",
+        "1e-999",
+        "1e1000",
+        "1e",
+        "1E-7",
+        "0x10",
+        "1_000",
+        "+-1",
+    ],
+    *[
+        "2116",
+        "02116",
+        "002116",
+        "$007",
+        "07.0",
+        "1000000000000000",
+        "999999999999999",
+        "1234567890123456788",
+    ],
+    *[
+        "10+",
+        "REFUSÉ",
+        " Gold",
+        "gold\t",
+        "\u00a0gold\u3000",
+        "İSTANBUL",
+        "ΕΛΛΆΔΑ",
+        "unseen",
+        "2020-01-01",
+        "1-2",
+    ],
+    *[
+        spelt(word)
+        for word in WORDS
+        for spelt in (str, str.upper, lambda w: unicodedata.normalize("NFD", w.upper()))
+    ],
+]
+
+
+def model_of(variable):
+    logits = np.linspace(-2, 2, variable.n_codes)
+    fold = FoldModel(np.array([0]), NO_PAIRS, Smoothed(0, np.column_stack([0 * logits, logits])))
+    bags, stack = (Bag("smoother", (fold,)),), Stack(np.ones(1), np.zeros(2))
+    return Model(
+        "y", "smoother", Classes((0, 1), 1), (variable,), np.zeros(1), bags, stack, np.ones(9), "id", 0.5
+    )
+
+
+def sql_codes(database, variable, values, kind=None):
+    database.load(pd.DataFrame({"id": range(len(values)), "x": values}), types=kind and {"x": kind})
+    scores = database.scores(model_of(variable)).sort_values("id")["score"].to_numpy(float)
+    codes = (np.log(scores / (1 - scores)) + 2) / 4 * (variable.n_codes - 1)
+    return np.nan_to_num(codes.round(), nan=UNREADABLE).astype(int).tolist()
+
+
+def assert_coded_alike(database, variable, values, kind=None):
+    expected = variable.encode(read_cells([to_arrow(pd.Series(values))], ["x"], ".").column(0)).tolist()
+    found = sql_codes(database, variable, values, kind)
+    assert [(value, a, b) for value, a, b in zip(values, found, expected, strict=True) if a != b] == []
+
+
+@pytest.mark.parametrize("variable", [NUMBER, CATEGORY], ids=["number", "category"])
+def test_text_as_people_write_it(database, variable):
+    rng = np.random.default_rng(0)
+    pieces = [*"001257.,-+ e()%$€'\u00a0\u2212", "234", ",234", "12"]
+    drawn = ["".join(rng.choice(pieces, size)) for size in rng.integers(1, 7, 6000)]
+    assert_coded_alike(database, variable, [*TEXTS, None, *drawn])
+
+
+@pytest.mark.parametrize("variable", [NUMBER, CATEGORY], ids=["number", "category"])
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("BIGINT", [0, 1, 7, -12, 2116, 10**15, 10**16, 1234567890123456789, -(2**63)]),
+        (
+            "DOUBLE PRECISION",
+            [-0.0, 1.0, 0.1 + 0.2, 0.3, 1e-7, 1e16, 2116.0, np.inf, -np.inf, np.nan, 5e-324],
+        ),
+        ("BOOLEAN", [True, False, None]),
+        ("NUMERIC(12, 3)", ["1.000", "0.070", "-2.500", "1234.500", "0.301"]),
+    ],
+)
+def test_typed_columns(database, variable, kind, values):
+    assert_coded_alike(database, variable, values, kind)
+
+
+def test_values_at_an_edge_and_one_bit_from_it(database):
+    rng = np.random.default_rng(0)
+    short = np.array([float(Decimal(int(n)) / 10**9) for n in rng.integers(-(10**13), 10**13, 3000)])
+    edges = np.unique([*short, *np.nextafter(short[:1000], -np.inf), *np.exp(rng.normal(0, 30, 1000))])
+    variable = Numeric("x", edges, (), (), np.arange(3))
+    assert_coded_alike(
+        database, variable, [*edges, *np.nextafter(edges, np.inf), *np.nextafter(edges, -np.inf)]
+    )
+    assert_coded_alike(database, variable, list(map(repr, short.tolist())))
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgres"], indirect=True)
+def test_a_boolean_column_has_the_levels_that_its_file_had(database):
+    variable = Categorical("x", ("no", "yes"), np.arange(3))
+    assert sql_codes(database, variable, [True, False, None], "BOOLEAN") == [2, 1, 0]
+    assert sql_codes(database, variable, ["Yes", "true"]) == [2, variable.rare]
+
+
+@pytest.mark.parametrize("database", ["duckdb"], indirect=True)
+def test_single_precision_keeps_its_value(database):
+    assert_coded_alike(database, NUMBER, np.array([0.1, 0.3, 0.07], np.float32), "FLOAT")
+
+
+def test_a_category_with_as_many_levels_as_there_may_be(database):
+    variable = Categorical("x", tuple(f"{'' if i % 2 else 'a'}{i}" for i in range(20_000)), np.arange(3))
+    assert_coded_alike(database, variable, ["A0", "19999.0", "a19998", "20001", "b"])
