@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 import pytest
+from disk import files_limited_to
 
 from brs.files import DiskFull, atomic_path, held_scratch
 from brs.tables.writer import write_table
@@ -15,16 +16,6 @@ from brs.tables.writer import write_table
 def write(path, text):
     with atomic_path(path) as scratch:
         scratch.write_text(text)
-
-
-@contextmanager
-def files_limited_to(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def test_the_next_write_clears_what_a_killed_one_left(tmp_path):

@@ -9,7 +9,7 @@ import pyarrow as pa
 from brs.errors import InputError
 from brs.files import needing_scratch_room, private_folder
 from brs.sources import web
-from brs.sources.objects import Remote, is_copy_of
+from brs.sources.objects import is_copy_of, local_name
 from brs.sources.references import Place, Secrets, resolve
 from brs.sources.stores import Store
 from brs.tables.writer import check_destination, write_table
@@ -64,7 +64,7 @@ def _to_store(batches: Iterable[pa.RecordBatch], place: Place) -> None:
     with place.attempt("write to"):
         store = _store(place)
     with private_folder() as folder:
-        file = folder / Remote(store, store.path).name
+        file = folder / local_name(place, store.path)
         write_table(batches, file)
         with place.attempt("write to"):
             store.upload(file)
@@ -76,7 +76,7 @@ def _store(place: Place) -> Store:
     store = Store(place)
     store.check_upload()
     with private_folder() as folder:
-        check_destination(folder / Remote(store, store.path).name)
+        check_destination(folder / local_name(place, store.path))
     return store
 
 

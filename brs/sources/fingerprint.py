@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from brs.errors import InputError
+from brs.sources.query_table import QueryTable
 from brs.tables.cells import as_text
 from brs.tables.delimited import DelimitedFile
 from brs.tables.parquet import ParquetFile
@@ -16,10 +17,6 @@ from brs.tables.parts import FileTable
 from brs.tables.source import Source
 
 _PIECE_BYTES = 1 << 20
-
-
-class QueryTable(FileTable):
-    """The copy of a query's result. A database may return the same rows in any order."""
 
 
 def fingerprint(table: FileTable, also: Sequence[Path] = ()) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 from brs.errors import InputError
 from brs.files import needing_scratch_room, private_folder
 from brs.job import Reading
-from brs.sources.fingerprint import QueryTable
-from brs.sources.objects import Remote, list_objects
+from brs.sources.objects import Listing, list_objects
+from brs.sources.query_table import QueryTable
 from brs.sources.references import Place, Secrets, resolve
 from brs.tables.parts import FileTable, _expand
 
@@ -37,7 +37,7 @@ def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[Fil
 
 
 def _query_table(places: Sequence[Place], query: str, latest: int | None, folder: Path) -> QueryTable:
-    from brs.sources.queries import NAME, copy_query  # Only a database is worth SQLAlchemy's import.
+    from brs.sources.queries import copy_query  # Only a database is worth SQLAlchemy's import.
 
     if len(places) > 1:
         raise InputError(f"A query reads one database, but {len(places)} locations are given.")
@@ -46,19 +46,24 @@ def _query_table(places: Sequence[Place], query: str, latest: int | None, folder
     file = folder / "result.parquet"
     with places[0].attempt("query"), needing_scratch_room():
         copy_query(places[0], query, file)
-    table = QueryTable([str(file)])
-    table.name = table.parts[0].name = NAME
-    return table
+    return QueryTable(file)
 
 
 def _copies(places: Sequence[Place], latest: int | None, folder: Path) -> list[str]:
-    """The local name of each part that is to be read. No other object is fetched."""
-    parts: dict[str, Path | Remote] = {}
+    """Local patterns that stand for the places. Only the objects that `latest` leaves are fetched."""
+    listings: list[Listing | Place] = []
+    names: list[str] = []
     for place in places:
         with place.attempt("read"):
-            if place.scheme:
-                parts |= {remote.identity: remote for remote in list_objects(place)}
-            else:
-                parts |= {str(path): path for path in _expand(place.address)}
-    chosen = list(parts.values())[-(latest or 0) :]
-    return [str(part.copy_into(folder) if isinstance(part, Remote) else part) for part in chosen]
+            listing = list_objects(place) if place.scheme else None
+            names += listing.identities if listing else map(str, _expand(place.address))
+        listings.append(listing or place)
+    wanted = set(list(dict.fromkeys(names))[-(latest or 0) :])
+    patterns = []
+    for number, found in enumerate(listings):
+        if isinstance(found, Place):
+            patterns.append(found.address)
+        else:
+            patterns += map(str, found.copy(wanted, folder / str(number)))
+            wanted -= set(found.identities)  # An object that is named twice is read once.
+    return patterns

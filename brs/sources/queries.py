@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,10 @@ import sqlalchemy as sa
 
 from brs.errors import InputError
 from brs.sources.databases import connect, database_url, sqlite_file
+from brs.sources.query_table import NAME
 from brs.sources.references import Place
 from brs.tables.source import clean_header
 
-NAME = "the query's result"
 CELLS_PER_FETCH = 200_000  # Each is a Python object until its chunk is turned into columns.
 ROWS_PER_FETCH = 5000
 BYTES_PER_GROUP = 64 << 20
@@ -45,8 +46,7 @@ def copy_query(place: Place, query: str, file: Path) -> None:
             names = clean_header(list(result.keys()), NAME.capitalize())
             kinds: list[set[pa.DataType]] = [set() for _ in names]
             n_chunks = 0
-            for rows in result.partitions(min(max(CELLS_PER_FETCH // len(names), 64), ROWS_PER_FETCH)):
-                chunk = pa.record_batch([_column(values) for values in zip(*rows, strict=True)], names)
+            for chunk in _chunks(result, names):
                 for seen, kind in zip(kinds, chunk.schema.types, strict=True):
                     seen.add(kind)
                 with pa.ipc.new_stream(spool, chunk.schema) as writer:
@@ -83,6 +83,15 @@ def _leave_as_text(driver: Any) -> None:
         adapters.register_loader(kind.array_oid, as_text)
         if kind.name not in ("int2", "int4", "int8", "float4", "float8", "bool"):
             adapters.register_loader(kind.oid, as_text)
+
+
+def _chunks(result: sa.CursorResult[Any], names: list[str]) -> Iterator[pa.RecordBatch]:
+    width = len(names)
+    size = min(max(CELLS_PER_FETCH // width, 64), ROWS_PER_FETCH)
+    rows = iter(result.yield_per(size))
+    # Each row is dropped as soon as it is made. Lists of rows spend half their time in the garbage collector.
+    while cells := list(chain.from_iterable(islice(rows, size))):
+        yield pa.record_batch([_column(cells[i::width]) for i in range(width)], names)
 
 
 def _column(values: Sequence[Any]) -> pa.Array:

@@ -67,6 +67,10 @@ class Store:
     def check_upload(self) -> None:
         if self.system.get_file_info(self.path).type == fs.FileType.Directory:
             raise InputError(f"Cannot write {self.place.shown}: it is a folder. Name a file in it.")
+        if self.system.type_name in _WITHOUT_FOLDERS:
+            with suppress(OSError):  # A user who may write under a prefix need not be allowed to ask.
+                if self.system.get_file_info(self.path.partition("/")[0]).type == fs.FileType.NotFound:
+                    raise InputError(f"Cannot write {self.place.shown}: there is no such bucket.")
 
     def upload(self, file: Path) -> None:
         """Send under a hidden name and then move: a stream that is closed early publishes what it has."""

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from brs.errors import InputError
-from brs.sources.fingerprint import QueryTable, fingerprint
+from brs.sources.fingerprint import fingerprint
+from brs.sources.query_table import QueryTable
 from brs.tables.parts import FileTable
 
 TEXT = b"id,x\n1,a\n2,b\n"
@@ -38,7 +39,7 @@ def test_labels_count(tmp_path):
 def test_the_order_of_a_query_counts_only_beside_a_labels_file(tmp_path):
     def of_rows(rows, also=(), columns=("a", "b")):
         pd.DataFrame(rows, columns=columns).to_parquet(tmp_path / "q.parquet")
-        return fingerprint(QueryTable([str(tmp_path / "q.parquet")]), also)
+        return fingerprint(QueryTable(tmp_path / "q.parquet"), also)
 
     rows, labels = [(1, "x"), (2, "y"), (2, "y")], tmp_path / "y"
     labels.write_text("0\n1\n1\n")

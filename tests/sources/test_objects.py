@@ -81,6 +81,7 @@ def test_objects_folders_and_globs_are_read_as_local_ones_are(root, bucket):
     ]:
         assert weeks(f"{root}/{name}") == weeks(f"{bucket}/{name}") == expected
     assert weeks([f"{root}/week parts/", f"{bucket}/[all] é.csv.gz"], latest=2) == [10, 7]
+    assert weeks([f"{root}/week parts/w2.csv", f"{root}/week parts/"]) == [2, 1, 10]
     with pytest.raises(InputError, match=r"No table found at .*parts/z\*"):
         weeks(f"{root}/week parts/z*")
     with pytest.raises(InputError, match=r"absent\.csv"):

@@ -6,9 +6,11 @@ import tracemalloc
 import numpy as np
 import pyarrow as pa
 import pytest
+from disk import files_limited_to
 
 import brs
 from brs.errors import InputError
+from brs.files import DiskFull
 from brs.job import Reading
 from brs.sources import databases, queries
 from brs.sources.fingerprint import fingerprint
@@ -234,10 +236,17 @@ def test_a_server_that_never_answers_is_given_up(monkeypatch):
 def test_the_copy_left_by_a_killed_run_is_cleared_by_the_next(lite, scratch):
     lite.run("CREATE TABLE t AS SELECT 1 AS a")
     code = (
-        "import os, sys; from brs.job import Reading; from brs.sources.opening import open_table\n"
+        "import os, sys; from brs.files import DiskFull
+from brs.job import Reading; from brs.sources.opening import open_table\n"
         "with open_table(Reading(data=sys.argv[1], query='SELECT a FROM t')): os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code, lite.location]).returncode == -9
     assert list(scratch.iterdir())
     read(lite.location, "SELECT a FROM t")
     assert not list(scratch.iterdir())
+
+
+def test_a_full_scratch_folder_is_named(lite, scratch):
+    lite.run("CREATE TABLE t AS SELECT 1 AS a")
+    with pytest.raises(DiskFull, match=f"{scratch}.*TMPDIR"), files_limited_to(1 << 20):
+        read(lite.location, "SELECT hex(zeroblob(1000000)) AS a")
