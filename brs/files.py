@@ -17,7 +17,7 @@ from pathlib import Path
 
 from brs.errors import InputError
 
-SCRATCH = re.compile(r"\.brs-[0-9a-f]{12}-.*", re.S)
+_SCRATCH = re.compile(r"\.brs-[0-9a-f]{12}-.*", re.S)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -34,11 +34,6 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: no permission to write in {parent}.")
 
 
-def scratch_name(name: str) -> str:
-    """A hidden name that ends as `name` does, and is short enough for any file system."""
-    return f".brs-{secrets.token_hex(6)}-{name[-50:]}"
-
-
 def scratch_beside(path: Path) -> Path:
     """A hidden name on the same file system as `path`. Unlike `held_scratch`, it is never cleared away."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +46,8 @@ def held_scratch(beside: Path, mode: int = 0o777, *, folder: bool = True) -> Ite
     beside.parent.mkdir(parents=True, exist_ok=True)
     _clear_abandoned(beside.parent)
     while True:
-        scratch = beside.with_name(scratch_name(beside.name))
+        # It ends as the destination does, and is short enough for any file system.
+        scratch = beside.with_name(f".brs-{secrets.token_hex(6)}-{beside.name[-50:]}")
         with ExitStack() as held:
             held.callback(_remove, scratch)
             (scratch.mkdir if folder else scratch.touch)(mode)
@@ -125,7 +121,7 @@ def _locked(path: Path) -> Iterator[None]:
 
 def _clear_abandoned(folder: Path) -> None:
     for path in folder.glob(".brs-*"):
-        if SCRATCH.fullmatch(path.name):
+        if _SCRATCH.fullmatch(path.name):
             with suppress(OSError), _locked(path):
                 _remove(path)
 

@@ -6,19 +6,20 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.parse import quote, unquote
+from uuid import uuid4
 
 import fsspec
 import pyarrow as pa
 from pyarrow import fs
 
 from brs.errors import InputError
-from brs.files import SCRATCH, scratch_name
 from brs.sources.references import Place
 
 PIECE_BYTES = 8 << 20
 ABANDONED_SECONDS = 24 * 3600  # Objects cannot be locked, so only its age shows that an upload is dead.
 
 _ARROW = {"s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "file"}
+_UPLOAD = ".brs-upload-"
 _WITHOUT_FOLDERS = {"s3", "gcs"}
 
 
@@ -75,21 +76,22 @@ class Store:
     def upload(self, file: Path) -> None:
         """Send under a hidden name and then move: a stream that is closed early publishes what it has."""
         folder = self.path.rpartition("/")[0]
-        scratch = f"{folder}/{scratch_name('upload')}"
-        if self.system.type_name not in _WITHOUT_FOLDERS:
+        scratch = f"{folder}/{_UPLOAD}{uuid4().hex}"
+        has_folders = self.system.type_name not in _WITHOUT_FOLDERS
+        if has_folders:
             self.system.create_dir(folder)
         try:
             with pa.OSFile(str(file)) as source, self.system.open_output_stream(scratch, None) as sink:
                 shutil.copyfileobj(source, sink, PIECE_BYTES)
-            self.system.move(scratch, self.path)
-        except BaseException:
+            # A store's own move may fail in tidying up, after it has published the object.
+            (self.system.move if has_folders else self.system.copy_file)(scratch, self.path)
+        finally:
             with suppress(OSError):
                 self.system.delete_file(scratch)
-            raise
         with suppress(OSError):
             for info in self._listed(folder, recursive=False):
                 age = time.time() - info.mtime_ns / 1e9 if info.mtime_ns else 0
-                if SCRATCH.fullmatch(info.base_name) and age > ABANDONED_SECONDS:
+                if info.base_name.startswith(_UPLOAD) and age > ABANDONED_SECONDS:
                     self.system.delete_file(info.path)
 
     def _listed(self, folder: str, *, recursive: bool) -> list[fs.FileInfo]:

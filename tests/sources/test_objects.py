@@ -163,7 +163,7 @@ def test_scores_are_uploaded_whole_or_not_at_all(scheme, tmp_path, monkeypatch):
 
 
 def test_only_old_abandoned_uploads_are_cleared(tmp_path):
-    old, fresh = (tmp_path / f".brs-{digit * 12}-upload" for digit in "01")
+    old, fresh = (tmp_path / f".brs-upload-{digit}" for digit in "01")
     old.touch(), fresh.touch()
     os.utime(old, (1, 1))
     deliver([SCORES], f"file://{tmp_path}/scores.csv", None)

@@ -236,8 +236,7 @@ def test_a_server_that_never_answers_is_given_up(monkeypatch):
 def test_the_copy_left_by_a_killed_run_is_cleared_by_the_next(lite, scratch):
     lite.run("CREATE TABLE t AS SELECT 1 AS a")
     code = (
-        "import os, sys; from brs.files import DiskFull
-from brs.job import Reading; from brs.sources.opening import open_table\n"
+        "import os, sys; from brs.job import Reading; from brs.sources.opening import open_table\n"
         "with open_table(Reading(data=sys.argv[1], query='SELECT a FROM t')): os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code, lite.location]).returncode == -9
