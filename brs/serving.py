@@ -30,7 +30,10 @@ class ServedModel:
         with threads.budget(None):
             scores = scoring.table(reasons=(params or {}).get("reasons", 0))
         self._explainer = self._explainer or scoring.explainer
-        return scores.to_pandas().set_axis(frame.index)
+        answer = scores.to_pandas().set_axis(frame.index)
+        for name in answer.columns[answer.isna().any()]:  # MLflow would write NaN, which is not JSON.
+            answer[name] = pd.Series(scores[name].to_pylist(), frame.index, object)
+        return answer
 
 
 def _load_pyfunc(path: str) -> ServedModel:

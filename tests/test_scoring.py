@@ -207,6 +207,7 @@ def test_the_estimator_and_the_served_model_give_the_same_table(customers, rows)
         pd.testing.assert_frame_equal(
             served.predict(rows[part], {"reasons": 2}), table[part], check_exact=True
         )
+    assert served.predict(rows, {"reasons": 9}).reason_9.tolist() == [None] * len(rows)
     assert list(served.predict(rows)) == ["score", "decile", "contact"]
     with pytest.raises(InputError, match="Give both"):
         estimator.set_params(cost=None).fit(customers[USED], customers.churn)
