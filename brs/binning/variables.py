@@ -25,6 +25,7 @@ PLACEHOLDERS = frozenset(
     {"?", "-", "--", ".", "\u2013", "\u2014", "unknown", "missing", "n.a.", "n/d", "nil", "(blank)", "(null)"}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+_POSTGRES_TRUTH = {"f": 0.0, "t": 1.0}  # The same column is true or false in a query, and t or f in a file.
 DIGITS = r"^[-+]?\d+$"
 
 
@@ -71,6 +72,8 @@ class Numeric:
         codes = self._code(column.numbers)
         if column.words is not None:
             known = dict.fromkeys([*PLACEHOLDERS, *self.strays], MISSING)
+            if self.edges.tolist() == [0.5]:
+                known.update((word, 1 + int(value)) for word, value in _POSTGRES_TRUTH.items())
             known.update((word, 1 + self.n_ranges + i) for i, word in enumerate(self.words))
             words = column.words.dictionary
             padded = digits_as_numbers(words)
@@ -144,6 +147,8 @@ class Categorical:
 
     @cached_property
     def _level_numbers(self) -> pa.Array:
+        if self.levels and _POSTGRES_TRUTH.keys() >= set(self.levels):
+            return pa.array([_POSTGRES_TRUTH[level] for level in self.levels])
         # A spreadsheet or pandas drops the zero of 02116, so a level is also found by its value,
         # unless another level is that very number.
         exact = plain_numbers(self._level_text)

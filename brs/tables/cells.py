@@ -81,6 +81,8 @@ def _number_or_text(array: pa.Array, name: str) -> NDArray[np.float64] | pa.Arra
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     kind = array.type
+    if pa.types.is_duration(kind):  # In days, whatever its unit.
+        return array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         numbers = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if not pa.types.is_integer(kind) or not (np.abs(numbers) >= 10.0**EXACT_DIGITS).any():
@@ -96,7 +98,8 @@ def _read_text(columns: TextColumns, decimal: DecimalMark | None) -> Cells:
         # What is not a plain number is repetitive as a rule, so each distinct spelling is read once.
         spellings = columns.cells(others).dictionary_encode()
         which = spellings.indices.to_numpy()
-        folded = fold(spellings.dictionary)
+        # ="007" is how exports keep a spreadsheet from dropping the zeros.
+        folded = fold(pc.replace_substring_regex(spellings.dictionary, r'^="(.*)"$', r"\1"))
         values = spelled_numbers(folded, decimal)
         numbers[others] = values[which]
         is_word = (np.isnan(values) & ~pc.is_in(folded, _MISSING).to_numpy(zero_copy_only=False))[which]

@@ -1,60 +1,63 @@
-"""CSV, TSV and their relatives, plain or compressed."""
+"""CSV, TSV and their relatives."""
 
-import codecs
 import csv
 import io
-import lzma
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
-from statistics import median_high
 from typing import IO
 
-import chardet
 import clevercsv
 import numpy as np
-import pyarrow as pa
 
 from brs.errors import InputError
+from brs.tables.layout import (
+    HEAD_CELLS,
+    HEAD_ROWS,
+    NUMBER,
+    RULE,
+    TAIL_ROWS,
+    footer_rows,
+    header_row,
+    is_blank_row,
+    shown_decimal_mark,
+)
 from brs.tables.rows import whole_rows
 from brs.tables.source import Block, DecimalMark, clean_header
+from brs.tables.text import open_bytes, read_text
 
 HEAD_BYTES = 2 << 20
-HEAD_CELLS = 100_000
-DIALECT_LINES = 30
-CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+MAX_HEADER_BYTES = 16 << 20
+TAIL_CHARACTERS = 1 << 20
+DIALECT_CHARACTERS = 10_000  # Of each line.
 MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 5 << 20, 12 << 20
 
-_DECIMAL_COMMA = re.compile(r"\D{0,2}(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([. ]\d{3})+),\d+)\D{0,2}")
-_DECIMAL_POINT = re.compile(r"\D{0,2}(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([, ]\d{3})+)\.\d+)\D{0,2}")
 _POINT_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
-_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 
 
 class DelimitedFile:
-    """One text file. Its encoding, delimiter, header row and decimal mark come from its first rows."""
+    """One text file. Its delimiter, header row and decimal mark come from its first rows."""
 
     def __init__(self, path: Path, encoding: str | None = None, decimal: DecimalMark | None = None) -> None:
-        self.path = path
-        self.name = path.name
-        with self._opened() as stream:
-            head = stream.read(HEAD_BYTES)
-            self.encoding = _codec(encoding or _detect_encoding(head))
-            text = codecs.getincrementaldecoder(self.encoding)().decode(head)
-        if "\0" in text:
-            raise InputError(f"{self.name} is not a text table. Save it as CSV, TSV or Parquet.")
-        lines = io.StringIO(text, newline="").readlines()
-        if len(head) == HEAD_BYTES:
-            lines.pop()
-        self.delimiter = _detect_delimiter(lines)
-        self._skipped_lines, header, rows = self._split_head(lines)
+        self.path, self.name, self._encoding = path, path.name, encoding
+        lines = self._first_lines()
+        self.delimiter = _detect_delimiter(lines, decimal)
+        spans, rows = self._first_rows(lines)
+        named_rows = _has_row_names(rows, [lines[span.start] for span in spans])
+        at = 0 if named_rows else header_row(rows)
+        header = [""] * named_rows + rows[at]
         self.columns = clean_header(header, self.name)
-        self.decimal = decimal or _decimal_mark(rows, self.delimiter, self.name)
+        # Files that were joined repeat it. A header of numbers, or of one name, could be a row.
+        is_distinct = len(header) > 1 and not all(map(NUMBER.fullmatch, header))
+        self._header = "".join(lines[spans[at]]).rstrip("\r\n") if is_distinct else ""
+        at += at + 1 < len(rows) and len(header) > 1 and _is_rule(lines[spans[at + 1].start])
+        self._skipped_lines = spans[at].stop
+        self._skipped_characters = sum(map(len, lines[: spans[at].stop]))
+        self.decimal = decimal or self._decimal_mark(rows[at + 1 :])
+        self._head = [row[:10] for row in rows[at + 1 : at + 1000]]  # Enough to know a level from a total.
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         width = len(self.columns)
@@ -62,116 +65,113 @@ class DelimitedFile:
         position = {name: i for i, name in enumerate(self.columns)}
         fields = np.array([position[name] for name in columns])
         first_row = 1
-        with self._opened() as stream, io.TextIOWrapper(stream, self.encoding, newline="") as text:
-            for _ in range(self._skipped_lines):
-                text.readline()
-            for rows in whole_rows(text, self.delimiter, width, size, self.name, self._skipped_lines + 1):
+        with closing(read_text(self.path, size, self._encoding)) as text:
+            body = self._body(text)
+            for rows in whole_rows(
+                body, self.delimiter, width, self._header, self.name, self._skipped_lines + 1
+            ):
                 yield Block(replace(rows, fields=fields), self.name, first_row, self.decimal)
                 first_row += len(rows.rows)
 
-    def _split_head(self, lines: list[str]) -> tuple[int, list[str], list[list[str]]]:
-        """Find the header below any title: the count of lines through it, its names, and some rows."""
-        reader = csv.reader(lines, delimiter=self.delimiter)
-        rows: list[list[str]] = []
-        line_numbers = []
+    def _opened(self) -> AbstractContextManager[IO[bytes]]:
+        return open_bytes(self.path)
+
+    def _body(self, pieces: Iterable[str]) -> Iterator[tuple[str, bool]]:
+        """The text between header and footer in pieces, each with whether it is the last."""
+        skip, held = self._skipped_characters, ""
+        for piece in pieces:
+            held, skip = held + piece[skip:], max(skip - len(piece), 0)
+            if len(held) > 2 * TAIL_CHARACTERS:
+                yield held[:-TAIL_CHARACTERS], False
+                held = held[-TAIL_CHARACTERS:]
+        yield held[: len(held) - self._footer_length(held[-TAIL_CHARACTERS:])], True
+
+    def _footer_length(self, text: str) -> int:
+        lines = _lines(text)[len(text) == TAIL_CHARACTERS :][-TAIL_ROWS:]
+        # What follows a line with a lone quote is known not to be part of a value.
+        lines = lines[max((i + 1 for i, line in enumerate(lines) if line.count('"') % 2), default=0) :]
+        with suppress(csv.Error):
+            tail = [next(csv.reader([line], delimiter=self.delimiter)) for line in lines]
+            return sum(map(len, lines[len(lines) - footer_rows(tail, self._head, len(self.columns)) :]))
+        return 0
+
+    def _first_lines(self) -> list[str]:
+        text = ""
+        with closing(read_text(self.path, HEAD_BYTES, self._encoding)) as pieces:
+            for piece in pieces:
+                text += piece
+                if "\0" in piece:
+                    raise InputError(f"{self.name} is not a text table. Save it as CSV, Parquet or .xlsx.")
+                enough = len(text) >= HEAD_BYTES and max(text.count("\n"), text.count("\r")) > 2
+                if enough or len(text) > MAX_HEADER_BYTES:
+                    return _lines(text)[:-1]
+        return _lines(text)
+
+    def _first_rows(self, lines: list[str]) -> tuple[list[slice], list[list[str]]]:
+        """Some rows that are not blank, and which lines each is on."""
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        spans, rows, start = [], [], 0
         with suppress(csv.Error):  # A very long value ends the sample. The full read judges its quotes.
             for row in reader:
-                if any(cell.strip() for cell in row):
+                if not is_blank_row(row):
                     rows.append(row)
-                    line_numbers.append(reader.line_num)
-                if len(rows) > DIALECT_LINES and len(rows) * len(row) > HEAD_CELLS:
+                    spans.append(slice(start, reader.line_num))
+                start = reader.line_num
+                if len(rows) > HEAD_ROWS and len(rows) * len(row) > HEAD_CELLS:
                     break
         if not rows:
-            raise InputError(f"{self.name} is empty, or its first line is over {HEAD_BYTES >> 20} MB long.")
-        at = _header_row(rows)
-        return line_numbers[at], rows[at], rows[at + 1 :]
+            raise InputError(
+                f"{self.name} is empty, or has no header within the limits: {MAX_HEADER_BYTES >> 20} MB, "
+                f"and {csv.field_size_limit():,} characters a name."
+            )
+        return spans, rows
 
-    @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
-        try:
-            with _decompressed(self.path) as stream:
-                yield stream
-        except UnicodeError:
-            raise self._wrong_encoding() from None
-        except pa.ArrowInvalid as error:
-            raise InputError(f"Cannot read {self.name} as a table: {str(error)[:120]}") from None
-        except (OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
-            raise InputError(f"Cannot read {self.name}: {error}. Is it damaged or cut off?") from None
-
-    def _wrong_encoding(self) -> InputError:
-        return InputError(
-            f"{self.name} is not {self.encoding.removesuffix('-sig')} text throughout. "
-            "If it is a text table, name its encoding, for example --encoding cp1252."
+    def _decimal_mark(self, rows: list[list[str]]) -> DecimalMark | None:
+        cells = {cell.strip() for row in rows for cell in row}
+        mark = shown_decimal_mark(cells) or ("." if self.delimiter == "," else None)
+        # Semicolons are the delimiter of the very countries that group thousands with a point.
+        doubtful = (
+            not mark and self.delimiter == ";" and min(filter(_POINT_EITHER_WAY.fullmatch, cells), default="")
         )
+        if doubtful:
+            raise InputError(
+                f"{self.name} holds {doubtful!r}, which may have a decimal or a thousands point. "
+                "Give the file's decimal mark with --decimal."
+            )
+        return mark
 
 
-@contextmanager
-def _decompressed(path: Path) -> Iterator[IO[bytes]]:
-    suffix = path.suffix.lower()
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX/")]
-            if len(names) != 1:
-                raise InputError(f"{path.name} holds {len(names)} files, not one table. Unpack it first.")
-            with archive.open(names[0]) as member:
-                yield member
-    else:
-        with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, CODECS.get(suffix)) as stream:
-            yield stream
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
 
 
-def _detect_encoding(head: bytes) -> str:
-    if len(head) == HEAD_BYTES:
-        head = head.rstrip(bytes(range(128, 256)))  # Half a character would rule out UTF-8.
-    candidates = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-    return chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=candidates)["encoding"] or "utf-8"
+def _is_rule(line: str) -> bool:
+    return "---" in line and bool(RULE.fullmatch(line))
 
 
-def _codec(encoding: str) -> str:
-    try:
-        name = codecs.lookup(encoding).name
-    except LookupError:
-        raise InputError(f"{encoding!r} is not an encoding. Examples: utf-8, cp1252, utf-16.") from None
-    # After a head of plain ASCII, UTF-8 is the one reading that fails loudly when it is wrong.
-    return "utf-8-sig" if name in ("ascii", "utf-8") else name
-
-
-def _detect_delimiter(lines: list[str]) -> str:
-    count = min(max(400_000 // max(map(len, lines), default=1), 5), DIALECT_LINES)
-    sample = "".join(islice((line for line in lines if line.strip()), count))
-    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|") if sample else None
-    return (dialect and dialect.delimiter) or ","
-
-
-def _header_row(rows: list[list[str]]) -> int:
-    """The first row that is no title. A title stops short of the table's width, though it may be padded."""
-    reach = [next(i for i in range(len(row), 0, -1) if row[i - 1].strip()) for row in rows]
-    width = median_high(reach)
-    for at, (row, below) in enumerate(pairwise(rows)):
-        above_numbers = any(map(_NUMBER.fullmatch, below))
-        if 2 * reach[at] > width:
-            is_title = len(row) < min(width, reach[at + 1]) and not above_numbers
-        else:  # Unless it is a header whose last names are blank.
-            is_title = not (reach[at] > 1 and len(row) >= width and above_numbers and at == 0)
-        if not is_title:
-            return 0 if all(map(_NUMBER.fullmatch, row)) else at  # Numbers alone are data, not names.
-    return 0
-
-
-def _decimal_mark(rows: list[list[str]], delimiter: str, origin: str) -> DecimalMark | None:
-    """The mark used by the cells that can be read only one way, such as 1,5 or 1,234.50."""
-    cells = {cell.strip() for row in rows for cell in row}
-    commas = sum(1 for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell))
-    points = sum(1 for cell in cells if "." in cell and _DECIMAL_POINT.fullmatch(cell))
-    if commas > points:
+def _detect_delimiter(lines: list[str], decimal: DecimalMark | None) -> str:
+    sample = list(islice((line for line in lines if line.strip() and not _is_rule(line)), HEAD_ROWS))
+    if not sample:
         return ","
-    if points or delimiter == ",":
-        return "."
-    # Semicolons are the delimiter of the very countries that group thousands with a point.
-    doubtful = min(filter(_POINT_EITHER_WAY.fullmatch, cells), default=None) if delimiter == ";" else None
-    if doubtful:
-        raise InputError(
-            f"{origin} holds {doubtful!r}, which may have a decimal or a thousands point. "
-            "Give the file's decimal mark with --decimal."
-        )
-    return None
+    if declared := re.fullmatch(r'"?sep=([,;\t|])"?\s*', sample[0]):  # As Excel understands it.
+        return declared[1]
+    if max(map(len, sample)) > DIALECT_CHARACTERS:
+        sample = [line[:DIALECT_CHARACTERS].rstrip("\r\n") + "\n" for line in sample]
+        sample = [line + '"\n' if line.count('"') % 2 else line for line in sample]
+    dialect = clevercsv.Detector().detect("".join(sample), delimiters=",;\t|")
+    delimiter = (dialect and dialect.delimiter) or ","
+    is_one_column = delimiter == decimal and all(map(NUMBER.fullmatch, sample[1:])) and "," not in sample[0]
+    return ";" if is_one_column else delimiter
+
+
+def _has_row_names(rows: list[list[str]], lines: list[str]) -> bool:
+    """R's `write.table` starts each row with a name in quotes, for which the header has no field."""
+    return (
+        len(rows) > 1
+        and len(rows[0]) > 1
+        and all(len(row) == len(rows[0]) + 1 for row in rows[1:])
+        and any(row[-1].strip() for row in rows[1:])
+        and all(line.startswith('"') for line in lines)
+        and len({row[0] for row in rows[1:]}) == len(rows) - 1
+        and (rows[1][0].isdigit() or any(map(NUMBER.fullmatch, rows[1])))
+    )

@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from brs.errors import InputError, listing, suggestion
 from brs.tables.cells import BLANKS, fold
 from brs.tables.numbers import number_text, spelled_numbers
+from brs.tables.text import read_text
 
 Label = bool | int | float | str
 
 MAX_CLASSES = 100
+MAX_SPELLINGS = 100 * MAX_CLASSES  # Beyond them, merging spellings would only delay the refusal.
 UNLABELLED = -1
 
 
@@ -76,6 +78,8 @@ def is_blank(text: pa.Array) -> NDArray[np.bool_]:
 def read_target(name: str, text: pa.Array, positive: Label | None = None) -> Target:
     """Find the classes in a target's text. The positive one is `positive`, else the rarer."""
     counts = text.value_counts()
+    if len(counts) > MAX_SPELLINGS:
+        raise _too_many(name, len(counts))
     written = counts.field("values").to_pylist()
     spellings: dict[str, Counter[str]] = {}
     for spelling, key, count in zip(
@@ -99,10 +103,9 @@ def read_target(name: str, text: pa.Array, positive: Label | None = None) -> Tar
 
 def read_labels_file(path: Path) -> pa.Array:
     """One label per line, with no header."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").rstrip().splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read the labels file {path} as UTF-8 text: {error}") from None
+    if not path.is_file():
+        raise InputError(f"Cannot read the labels file {path}: there is no such file.")
+    lines = "".join(read_text(path, 1 << 22)).rstrip().splitlines()
     return pa.array(lines, pa.string())
 
 
@@ -114,10 +117,14 @@ def _check_kind(name: str, keys: list[str]) -> None:
     if len(keys) > 2 and all(re.fullmatch(r"-?\d[\d.e+-]*", key) for key in keys) and "." in "".join(keys):
         raise InputError(f"The target {name!r} is continuous ({listing(keys, 3)}). brs predicts classes.")
     if len(keys) > MAX_CLASSES:
-        raise InputError(
-            f"The target {name!r} has {len(keys):,} distinct values, and the limit is {MAX_CLASSES} classes. "
-            "Is it a continuous quantity or an id?"
-        )
+        raise _too_many(name, len(keys))
+
+
+def _too_many(name: str, count: int) -> InputError:
+    return InputError(
+        f"The target {name!r} has {count:,} distinct values, and the limit is {MAX_CLASSES} classes. "
+        "Is it a continuous quantity or an id?"
+    )
 
 
 def _typed(spellings: list[str], keys: list[str]) -> Sequence[Label]:

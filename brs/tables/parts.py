@@ -7,14 +7,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from brs.errors import InputError, listing
-from brs.tables.delimited import CODECS, DelimitedFile
+from brs.tables.delimited import DelimitedFile
 from brs.tables.parquet import ParquetFile
-from brs.tables.source import Block, DecimalMark, match_columns, require_columns
+from brs.tables.partitions import Partition, partition_values
+from brs.tables.source import Block, DecimalMark, Source, match_columns, require_columns
+from brs.tables.text import CODECS
+from brs.tables.workbook import Workbook
 
 COMPRESSIONS = {*CODECS, ".xz", ".zip"}
 PARQUET = {".parquet", ".pq"}
-TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET}
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET, *WORKBOOKS}
 
 
 class FileTable:
@@ -31,11 +34,11 @@ class FileTable:
     ) -> None:
         if not patterns:
             raise InputError("Name the table to read: a file, a folder of parts or a glob.")
-        self.paths = list(dict.fromkeys(path for pattern in patterns for path in _expand(pattern)))[
-            -(latest or 0) :
-        ]
+        found = {path: values for pattern in patterns for path, values in _expand(pattern).items()}
+        self.paths = list(found)[-(latest or 0) :]
         self._states = [_state(path) for path in self.paths]
-        self.parts = [_open(path, encoding, decimal) for path in self.paths]
+        files = {path: _open(path, encoding, decimal, sheet) for path in self.paths}
+        self.parts = [Partition(file, found[path]) if found[path] else file for path, file in files.items()]
         self.name = self.parts[0].name
         self.columns = self.parts[0].columns
 
@@ -78,10 +81,11 @@ def bare_name(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in COMPRESSIONS else path.stem
 
 
-def _expand(pattern: str) -> list[Path]:
+def _expand(pattern: str) -> dict[Path, dict[str, str]]:
+    """The files in order, each with the values that its folders stand for."""
     path = Path(pattern).expanduser()
     if path.is_file():
-        return [path]
+        return {path: {}}
     if path.is_dir():
         # Names that start with . or _ are bookkeeping or unfinished, as Spark and Hive have it.
         files = [p for p in path.rglob("*") if not any(s[0] in "._" for s in p.relative_to(path).parts)]
@@ -89,19 +93,22 @@ def _expand(pattern: str) -> list[Path]:
         found = found or [p for p in files if format_suffix(p) in ("", ".txt")]
     else:
         found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    found = [p for p in found if p.is_file()]
+    found = [p for p in found if p.is_file() and not p.name.startswith("~$")]  # Excel's lock files.
     if not found:
-        raise InputError(f"No CSV, TSV or Parquet file found at {pattern}.")
-    return sorted(found, key=_natural_order)
+        raise InputError(f"No CSV, TSV, Parquet or Excel file found at {pattern}.")
+    ordered = sorted(found, key=_natural_order)
+    return {p: partition_values(p.relative_to(path)) if path.is_dir() else {} for p in ordered}
 
 
 def _natural_order(path: Path) -> list[str]:
     return [piece.zfill(24) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
 
 
-def _open(path: Path, encoding: str | None, decimal: DecimalMark | None) -> DelimitedFile | ParquetFile:
+def _open(path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: str | None) -> Source:
     if path.suffix.lower() in WORKBOOKS:
-        raise InputError(f"{path.name} is a workbook. Save the sheet as CSV.")
+        return Workbook(path, sheet, decimal)
+    if format_suffix(path) in WORKBOOKS | PARQUET and path.suffix.lower() in COMPRESSIONS:
+        raise InputError(f"Only text tables are read compressed. Unpack {path.name} first.")
     return ParquetFile(path) if path.suffix.lower() in PARQUET else DelimitedFile(path, encoding, decimal)
 
 

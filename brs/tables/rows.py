@@ -5,8 +5,7 @@ the rows after it without a word, and a row that omits its last, empty fields is
 three times as long on a wide table.
 """
 
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numba import njit
@@ -18,48 +17,47 @@ from brs.tables.text_columns import TextColumns
 MAX_ROW_BYTES = 64 << 20
 MAX_CELLS = 8_000_000  # In one piece. Short rows can stand for far more cells than they have bytes.
 
-_SOUND, _OPEN_QUOTE, _TOO_WIDE, _CUT_OFF = range(4)
+_SOUND, _OPEN_QUOTE, _TOO_WIDE, _CUT_OFF, _TOO_LONG = range(5)
 _LF, _CR, _SPACE, _QUOTE = b'\n\r "'
 _FAULTS = {
     _OPEN_QUOTE: "a quote is left open. Close it, or check whether the file is cut off.",
     _TOO_WIDE: "{found} fields where the header has {width}. A value may hold the delimiter without quotes.",
     _CUT_OFF: "the file ends after {found} of {width} fields, so it looks cut off. "
     "If it is complete, end it with a line break.",
+    _TOO_LONG: f"the row is over the limit of {MAX_ROW_BYTES >> 20} MB. Is a quote left open?",
 }
 
 
 def whole_rows(
-    text: IO[str], delimiter: str, width: int, size: int, origin: str, first_line: int
+    pieces: Iterable[tuple[str, bool]], delimiter: str, width: int, header: str, origin: str, first_line: int
 ) -> Iterator[TextColumns]:
-    """The rest of `text`, about `size` characters at a time.
+    """The rows in pieces of text, each of which comes with whether it is the last.
 
-    Blank lines are dropped, except between the rows of a single column, where they are missing values.
+    Repeats of `header` are dropped. So are blank lines, except between the rows of a single column, where
+    they are missing values.
     """
-    rest, last, full = b"", False, False
-    while full or not last:
-        if not full:
-            fresh = text.read(size)
-            rest, last = rest + fresh.encode(), len(fresh) < size
-        data = np.frombuffer(rest, np.uint8)
-        bounds = np.empty(
-            (min(len(data), MAX_CELLS // width if width > 1 else len(data)) + 1, width + 2), np.int32
-        )
-        fault, found, stop, n_lines, n_rows = _scan(data, ord(delimiter), last, bounds)
-        first_line += n_lines
-        full = n_rows == len(bounds)
-        if fault or (not full and len(data) - stop > MAX_ROW_BYTES):
-            why = _FAULTS[fault or _OPEN_QUOTE].format(found=found, width=width)
-            raise InputError(f"{origin}, line {first_line:,}: {why}")
-        rest = rest[stop:]
-        if n_rows:
-            yield TextColumns(
-                data, bounds.reshape(-1), np.arange(n_rows) * (width + 2), np.arange(width), True
-            )
+    rest, repeat = b"", np.frombuffer(header.encode(), np.uint8)
+    for text, last in pieces:
+        rest, full = rest + text.encode(), True
+        while full:
+            data = np.frombuffer(rest, np.uint8)
+            room = min(len(data), MAX_CELLS // width if width > 1 else len(data)) + 1
+            bounds = np.empty((room, width + 2), np.int32)
+            fault, found, stop, n_lines, n_rows = _scan(data, ord(delimiter), repeat, last, bounds)
+            first_line += n_lines
+            full = n_rows == room
+            if fault or (not full and len(data) - stop > MAX_ROW_BYTES):
+                why = _FAULTS[fault or _TOO_LONG].format(found=found, width=width)
+                raise InputError(f"{origin}, line {first_line:,}: {why}")
+            rest = rest[stop:]
+            if n_rows:
+                starts = np.arange(n_rows) * (width + 2)
+                yield TextColumns(data, bounds.reshape(-1), starts, np.arange(width), True)
 
 
 @njit(cache=True, nogil=True)
 def _scan(
-    data: NDArray[np.uint8], delimiter: int, last: bool, bounds: NDArray[np.int32]
+    data: NDArray[np.uint8], delimiter: int, header: NDArray[np.uint8], last: bool, bounds: NDArray[np.int32]
 ) -> tuple[int, int, int, int, int]:
     """Walk the rows up to the first fault, or else through the last whole row that is not blank and has room.
 
@@ -78,7 +76,7 @@ def _scan(
             fields += byte == delimiter
             if (byte == _LF) | (byte == _CR):
                 break
-            if byte == _QUOTE and (at == start or data[at - 1] == delimiter):
+            if byte == _QUOTE and _starts_field(data, start, at, delimiter):
                 at, breaks = _closing_quote(data, at + 1)
                 inner_lines += breaks
                 # A stray quote is "closed" by the one that opens a later value, so text follows it.
@@ -97,6 +95,9 @@ def _scan(
             lines += 1
             row += width == 1
             continue
+        if len(header) and end - start - len(header) in (0, 3) and _is_header(data[start:end], header):
+            lines += 1 + inner_lines
+            continue
         if fields > width and not _is_padding(data, ends[width], end, delimiter):
             return _TOO_WIDE, fields, start, lines, row
         if fields < width and end == size:
@@ -105,6 +106,13 @@ def _scan(
         row += 1
         stop, lines_to_stop, rows_to_stop = at, lines, row
     return _SOUND, width, stop, lines_to_stop, rows_to_stop
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _starts_field(data: NDArray[np.uint8], row: int, at: int, delimiter: int) -> bool:
+    """One space may stand between a delimiter and a quote."""
+    at -= at > row + 1 and data[at - 1] == _SPACE
+    return at == row or data[at - 1] == delimiter
 
 
 @njit(cache=True, nogil=True)
@@ -121,6 +129,16 @@ def _closing_quote(data: NDArray[np.uint8], at: int) -> tuple[int, int]:
             breaks += 1
         at += 1
     return at, breaks
+
+
+@njit(cache=True, nogil=True)
+def _is_header(row: NDArray[np.uint8], header: NDArray[np.uint8]) -> bool:
+    """It may follow the byte order mark of the file that it came from."""
+    start = len(row) - len(header)
+    at = 0
+    while at < len(header) and row[start + at] == header[at]:
+        at += 1
+    return at == len(header) and (start == 0 or row[0] == 0xEF)
 
 
 @njit(cache=True, nogil=True)

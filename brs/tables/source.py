@@ -14,6 +14,7 @@ from brs.tables.text_columns import TextColumns
 DecimalMark = Literal[".", ","]
 
 CELLS_PER_BLOCK = 4_000_000
+MAX_COLUMNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ def rows_per_block(n_columns: int) -> int:
 
 def clean_header(names: Sequence[object], origin: str) -> list[str]:
     """Trim the names, call blank ones what pandas calls them, and refuse equal ones."""
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"{origin} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Is it transposed, or "
+            "has it lost its line breaks?"
+        )
     header = [str(name).strip() or f"Unnamed: {i}" for i, name in enumerate(names)]
     repeated = [name for name, count in Counter(header).items() if count > 1]
     if repeated:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from brs.arrays import Index
 
-QUOTE = 34
+SPACE, QUOTE = 32, 34
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +84,7 @@ def _copy_cells(
     filled = offsets[0] = 0
     for i in range(len(places)):
         at, end = bounds[places[i]] + delimited, bounds[places[i] + 1]
+        at += delimited == 1 and at + 1 < end and data[at] == SPACE and data[at + 1] == QUOTE
         quoted = delimited == 1 and at < end and data[at] == QUOTE
         at += quoted
         while at < end:

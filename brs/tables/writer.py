@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from brs.errors import InputError
 from brs.files import atomic_path, check_writable
 from brs.tables.parts import PARQUET, format_suffix
+from brs.tables.workbook_writer import write_workbook
 
 _DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -25,10 +26,12 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
     compressed = inner != path.suffix.lower()
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not a file. Name one, such as scores.csv.")
-    if not (path.suffix.lower() in PARQUET or inner in _DELIMITERS) or (
+    if not (path.suffix.lower() in (*PARQUET, ".xlsx") or inner in _DELIMITERS) or (
         compressed and path.suffix.lower() not in _COMPRESSIONS
     ):
-        raise InputError(f"Cannot write {path.name}: use .csv or .tsv (plain, .gz, .bz2, .zst) or .parquet.")
+        raise InputError(
+            f"Cannot write {path.name}: use .csv or .tsv (plain, .gz, .bz2, .zst), .parquet or .xlsx."
+        )
     check_writable(path)
 
 
@@ -42,6 +45,8 @@ def write_table(batches: Iterable[pa.RecordBatch], path: Path) -> None:
             with pq.ParquetWriter(scratch, first.schema) as writer:
                 for batch in chain([first], stream):
                     writer.write_batch(batch.cast(first.schema))
+        elif path.suffix.lower() == ".xlsx":
+            write_workbook(first.schema, chain([first], stream), scratch)
         else:
             with pa.output_stream(scratch, compression=_COMPRESSIONS.get(path.suffix.lower())) as sink:
                 for lines in _text(first, stream, _DELIMITERS[format_suffix(path)]):

@@ -10,6 +10,7 @@ import pytest
 
 from brs.errors import InputError
 from brs.tables import delimited
+from brs.tables import text as decoding
 from brs.tables.cells import read_cells
 from brs.tables.parts import FileTable
 
@@ -29,6 +30,7 @@ def table(tmp_path):
 @pytest.fixture(params=[5, 16, 1 << 20])
 def any_block_size(request, monkeypatch):
     monkeypatch.setattr(delimited, "MAX_BLOCK_BYTES", request.param)
+    monkeypatch.setattr(delimited, "TAIL_CHARACTERS", 200)
 
 
 def read(table):
@@ -66,6 +68,12 @@ SAVED = {
     "empty lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "lines of spaces": CLEAN.replace("\n", "\n  \n") + " ",
     "delimiter after each row": CLEAN.replace("\n", ",\n").replace("fee,", "fee"),
+    "totals": CLEAN + "Total,,24.75\n",
+    "totals and notes": CLEAN + ",,\nGrand total:,,24.75\n,,\nAll fees in euros,,\nSource: CRM,,\n",
+    "psql": CLEAN.replace(",", "|") + "(3 rows)\n",
+    "sqlcmd": CLEAN.replace("fee\n", "fee\n--,----,---\n") + "\n(3 rows affected)",
+    "sqlplus": CLEAN + "\n3 rows selected.\n\n",
+    "joined files": CLEAN.replace("\n7", "\nid,city,fee\n7").replace("\n8", "\n\ufeffid,city,fee\n8"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
 }
 
@@ -94,6 +102,7 @@ def test_compressed_files_are_read_whole_or_refused(table, suffix):
         ("a,b,c\n1\n2,3\n4,5,6\n7\n", {"a": list("1247"), "b": ["", "3", "5", ""], "c": ["", "", "6", ""]}),
         ('a,b\n1,"x\r\n""y"",\nz"\n2,5" disk\n', {"a": ["1", "2"], "b": ['x\r\n"y",\nz', '5" disk']}),
         ('a,"b\nc"\n1,2\n', {"a": ["1"], "b\nc": ["2"]}),
+        ('a, "b"\n1, "x, y"\n2, "z"\n', {"a": ["1", "2"], "b": ["x, y", "z"]}),
         ("0,1\n5,6\n", {"0": ["5"], "1": ["6"]}),
         ("a,b\n", {"a": [], "b": []}),
     ],
@@ -149,17 +158,42 @@ def test_a_very_long_value(table):
 @pytest.mark.parametrize("head_bytes", [200, 201])
 def test_the_sample_may_end_inside_a_character(table, monkeypatch, head_bytes):
     monkeypatch.setattr(delimited, "HEAD_BYTES", head_bytes)
+    monkeypatch.setattr(decoding, "SAMPLE_BYTES", head_bytes)
     assert set(read(table("a,b\n" + f"1,{'é' * 20}\n" * 20))["b"]) == {"é" * 20}
 
 
-def test_an_encoding_that_shows_late_is_utf_8_or_asked_for(table, monkeypatch):
-    monkeypatch.setattr(delimited, "HEAD_BYTES", 64)
-    text = "a,b\n" + "1,x\n" * 40 + "2,é\n"
-    assert read(table(text))["b"][-1] == "é"
-    content = text.encode("cp1252")
-    with pytest.raises(InputError, match="--encoding"):
-        read(table(content))
-    assert read(table(content, encoding="cp1252"))["b"][-1] == "é"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_encoding_may_show_late(table, encoding):
+    text = "a,b\n" + f"1,{'x' * 1000}\n" * 6000 + "2,é\n"
+    assert read(table(text.encode(encoding)))["b"][-1] == "é"
+
+
+def test_a_wrong_encoding_is_refused(table):
+    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
+        table(CLEAN.encode("cp1252"), encoding="utf-8")
+    with pytest.raises(InputError, match="'hex' is not an encoding"):
+        table(CLEAN, encoding="hex")
+
+
+@pytest.mark.parametrize(
+    "last",
+    ["Total,Bern,4", "Ann Lee,,", "9,,", ",,", "9,Total,4", 'x,"a\n\n(3 rows)\nb",4', "Note: 1,Bern,4"],
+)
+def test_a_last_row_that_could_be_a_customers_stays(table, last, any_block_size):
+    assert len(read(table(f"{CLEAN}{last}\n"))["id"]) == 4
+
+
+def test_a_level_called_total_stays(table):
+    assert read(table("brand,n\n" + "Shell,1\nEsso,2\n" * 3 + "Total,3\n"))["brand"][-1] == "Total"
+
+
+def test_row_names_without_a_header_field_as_r_writes_them(table):
+    text = '"a"\t"b"\n"1"\t5\t"x"\n"2"\tNA\t"y"\n'
+    assert read(table(text)) == {"Unnamed: 0": ["1", "2"], "a": ["5", "NA"], "b": ["x", "y"]}
+
+
+def test_one_column_of_decimal_commas(table):
+    assert numbers(table("x\n1,5\n2,25\n", decimal=","), "x") == [1.5, 2.25]
 
 
 def test_the_decimal_mark_is_shown_by_the_file_or_asked_for(table):

@@ -59,3 +59,13 @@ def test_parquet_gives_a_column_twice_and_is_refused_when_cut_off(tmp_path):
 )
 def test_a_name_spelled_otherwise_matches_only_without_doubt(wanted, present, expected):
     assert match_columns(wanted, FrameTable(pd.DataFrame(columns=present))) == expected
+
+
+def test_partition_folders_give_their_column_back(tmp_path):
+    pd.DataFrame({"a": [1, 2, 3], "region": ["a/b", "south", None]}).to_parquet(
+        tmp_path, partition_cols=["region"]
+    )
+    table = FileTable([str(tmp_path)])
+    rows = {(b.columns[1][0].as_py(), b.columns[0][0].as_py()) for b in table.blocks(["region", "a"])}
+    assert rows == {(1, "a/b"), (2, "south"), (3, "")}
+    assert sum(map(len, table.blocks(["region"]))) == 3

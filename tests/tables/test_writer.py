@@ -21,7 +21,7 @@ def test_formulas_stay_text(tmp_path):
     assert (tmp_path / "s.csv").read_text().split() == ["'=id", "'=1+1", "'@a", "'-1+2", "-12"]
 
 
-@pytest.mark.parametrize("name", ["s.csv", "s.parquet"])
+@pytest.mark.parametrize("name", ["s.csv", "s.parquet", "s.xlsx"])
 def test_an_error_midway_leaves_the_old_file(tmp_path, name):
     def batches():
         yield pa.record_batch({"score": [0.5]})
@@ -35,7 +35,7 @@ def test_an_error_midway_leaves_the_old_file(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("in.csv", "files to read"), ("s.xlsx", "use .csv"), ("in.csv/s.csv", "not a folder")],
+    [("in.csv", "files to read"), ("s.xls", "use .csv"), ("in.csv/s.csv", "not a folder")],
 )
 def test_bad_destinations(tmp_path, name, message):
     (tmp_path / "in.csv").touch()
