@@ -43,6 +43,10 @@ KINDS = {
 _KIND_OF = {path: kind for kind, path in KINDS.items()}
 
 
+def kind_of(value: object) -> str:
+    return _KIND_OF[f"{type(value).__module__}.{type(value).__name__}"]
+
+
 @dataclass
 class Packer:
     """Collects what JSON cannot hold. Arrays of one dtype are joined, so that thousands load as one."""
@@ -65,8 +69,7 @@ class Packer:
             return [self.pack(item) for item in value]
         if value is None or isinstance(value, str | int | float):
             return value
-        kind = _KIND_OF[f"{type(value).__module__}.{type(value).__name__}"]
-        return {"is": kind} | {f.name: self.pack(getattr(value, f.name)) for f in fields(value)}
+        return {"is": kind_of(value)} | {f.name: self.pack(getattr(value, f.name)) for f in fields(value)}
 
     def arrays(self) -> dict[str, Any]:
         return {dtype: np.concatenate(pieces) for dtype, pieces in self._pieces.items()}

@@ -18,6 +18,7 @@ import brs
 from brs.errors import InputError
 from brs.files import atomic_path, check_writable, scratch_beside
 from brs.model import Model
+from brs.store.checks import check_model
 from brs.store.codec import Packer, unpack
 
 FORMAT = 2
@@ -52,13 +53,19 @@ def load_model(path: Path) -> Model:
     try:
         structure, packed, *blobs = (_read_part(path, name) for name in manifest["files"])
         with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+            if any(member.compress_type for member in archive.zip.infolist()):
+                raise ValueError("its arrays are compressed")  # They could fill the memory.
             model = unpack(json.loads(structure), dict(archive), blobs)
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
-    except (OSError, KeyError, IndexError, TypeError, ValueError) as error:
+        check_model(model)
+    except ImportError:
+        raise
+    except Exception as error:  # Parts that do not fit can fail in any way.
         if _read_manifest(path) != manifest:
             return load_model(path)  # Replaced while we were reading.
-        raise InputError(f"The model in {path} is damaged: {error}.") from None
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"The model in {path} is damaged: {cause}.") from None
     return model
 
 
@@ -109,7 +116,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
         stored = int(manifest["brs_format"])
-    except (OSError, KeyError, TypeError, ValueError):
+    except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         raise InputError(f"The model in {path} is damaged: {MANIFEST} cannot be read.") from None
     if stored > FORMAT:
         raise InputError(

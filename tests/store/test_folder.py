@@ -1,6 +1,14 @@
+import hashlib
+import io
 import json
+import os
+import pickle
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import brs
@@ -86,3 +94,108 @@ def test_a_folder_of_models_points_to_one_of_them(folder):
     assert f"such as {folder}" in refusal(folder.parent)
     shutil.rmtree(folder)
     assert "not a model folder" in refusal(folder)
+
+
+def rewrite(folder, part, content):
+    """Replace a part as somebody would who knows the format: with a digest that fits."""
+    old = next(folder.glob(f"{part}-*"))
+    new = old.with_stem(f"{part}-{hashlib.sha256(content).hexdigest()[:24]}")
+    old.rename(new).write_bytes(content)
+    (folder / MANIFEST).write_text((folder / MANIFEST).read_text().replace(old.name, new.name))
+
+
+class Touch:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_loading_runs_no_code(folder, tmp_path):
+    trap, arrays = Touch(tmp_path / "ran"), io.BytesIO()
+    np.savez(arrays, int64=np.array([trap], object))
+    original = next(folder.glob("arrays-*")).read_bytes()
+    for content in (arrays.getvalue(), pickle.dumps(trap), original[:100]):
+        rewrite(folder, "arrays", content)
+        assert "damaged" in refusal(folder)
+    rewrite(folder, "arrays", original)
+    call = {"is": "pathlib.Path.touch", "self": str(trap.path)}
+    for structure in (json.dumps(call), "[" * 100_000, '{"is": "model"}', "7"):
+        rewrite(folder, "structure", structure.encode())
+        assert "damaged" in refusal(folder)
+    assert not trap.path.exists()
+
+
+def test_a_manifest_cannot_name_files_elsewhere(folder):
+    first, *others = manifest(folder)["files"]
+    (folder / first).rename(folder.parent / first)
+    (folder / MANIFEST).write_text(json.dumps(manifest(folder) | {"files": [f"../{first}", *others]}))
+    assert "is missing" in refusal(folder)
+
+
+# Every kernel runs as plain Python here, so an index out of bounds raises instead of passing unseen.
+TAMPERING = """
+import sys
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+import numpy as np
+from brs.store.checks import check_model
+from brs.store.folder import load_model
+
+def changed(part):
+    if isinstance(part, tuple) and part:
+        yield from ((own, *part[1:]) for own in changed(part[0]))
+    elif is_dataclass(part):
+        for field in fields(part):
+            yield from (replace(part, **{field.name: own}) for own in changed(getattr(part, field.name)))
+    elif isinstance(part, np.ndarray) and part.size:
+        yield part[:-1]
+        yield part[..., :-1]
+        for at in (0, part.size // 2, -1) if part.dtype.kind == "i" else ():
+            for value in (10**9, -(10**9)):
+                own = part.copy()
+                own.flat[at] = value
+                yield own
+
+def in_kernel(error):
+    trace = error.__traceback__
+    while trace.tb_next:
+        trace = trace.tb_next
+    code = trace.tb_frame.f_code
+    return "@njit" in Path(code.co_filename).read_text().splitlines()[code.co_firstlineno - 1]
+
+model, refused = load_model(Path(sys.argv[1])), 0
+rng = np.random.default_rng(0)
+codes = np.array([rng.integers(v.n_codes, size=3) for v in model.variables], np.uint16)
+for bag in model.bags:
+    bag = replace(bag, folds=bag.folds[:1])
+    for other in changed(bag):
+        own = replace(model, bags=(other,), stack=replace(model.stack, weights=np.ones(1)))
+        try:
+            check_model(own)
+        except Exception as error:
+            assert not in_kernel(error), error
+            refused += 1
+        else:
+            own.probabilities(codes)
+print(refused)
+"""
+
+
+def test_parts_that_do_not_fit_never_reach_a_kernel():
+    every_kind = Path(__file__).parent / "formats" / "1" / "model"
+    command = [sys.executable, "-c", TAMPERING, every_kind]
+    done = subprocess.run(
+        command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) > 200
+
+
+def test_an_index_out_of_range_is_refused_despite_its_digest(folder):
+    with np.load(next(folder.glob("arrays-*"))) as archive:
+        arrays, content = dict(archive), io.BytesIO()
+    np.savez(content, **arrays | {"int32": arrays["int32"] + 10**6})
+    rewrite(folder, "arrays", content.getvalue())
+    assert "out of range in a part of the kind 'trees'" in refusal(folder)
