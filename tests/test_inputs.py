@@ -121,6 +121,7 @@ SAME_ROWS = {
     "numbers as text": lambda f: f.assign(
         fee=f.fee.map("${:,.2f}".format), calls=f.calls.map(" {}.0".format)
     ),
+    "full-width digits": lambda f: f.assign(calls=[chr(0xFF10 + n) for n in f.calls]),
     "truth as t and f": lambda f: f.assign(paper=np.where(f.paper, "t", "f")),
     "dates day first": lambda f: f.assign(seen=f.seen.dt.strftime("%d/%m/%Y")),
     "dates month first": lambda f: f.assign(seen=f.seen.dt.strftime("%m/%d/%Y")),

@@ -14,6 +14,7 @@ from brs.arrays import Floats
 from brs.binning.calendar import Calendar
 from brs.binning.dated import FAR_FUTURE, Clock, DateColumn, Dated, Measure, days_by_row, is_no_date, measured
 from brs.binning.learn import MAX_STRAYS, Learnt, are_few, learn_quantity
+from brs.binning.variables import PLACEHOLDERS
 from brs.settings import BinningSettings
 from brs.tables.cells import Column
 from brs.tables.dates import DATE_LIKE, DateOrder, Spellings, day_number, day_of
@@ -46,7 +47,9 @@ def find_dates(name: str, column: Column, order: DateOrder | None) -> Dates | No
     words = column.words.dictionary
     # Strays are limited, so the first words settle it for an ordinary column, however many it has.
     head = words[: 2 * MAX_STRAYS]
-    if not pc.match_substring_regex(head, DATE_LIKE).true_count or not Spellings(head).possible().any():
+    alike = head.filter(pc.match_substring_regex(head, DATE_LIKE))
+    needed = max(len(head) - MAX_STRAYS - len(PLACEHOLDERS), 1)
+    if len(alike) < needed or Spellings(alike).possible().sum() < needed:
         return None
     spellings = Spellings(words)
     possible = spellings.possible()

@@ -18,7 +18,11 @@ DateOrder = Literal["day-first", "month-first"]
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
-DATE_LIKE = r"\d[-/.] ?\d+[-/.] ?\d|^\d{4}[-/]\d\d$|^\d\d?/\d{4}$|" + "|".join(m[:3] for m in _MONTHS.split())
+# A quick test that every date passes, and few other words.
+DATE_LIKE = (
+    r"\d[-/.] ?\d+[-/.] ?\d|^\d{4}[-/]\d\d$|^\d\d?/\d{4}$"
+    rf"|(^|[^a-z])({'|'.join(name[:3] for name in _MONTHS.split())})[a-z]*[-/., ]*\d"
+)
 
 _TIME = (
     r"(?P<last>\d)(?:t|:|,?\s+(?:at\s+)?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)"

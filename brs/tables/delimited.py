@@ -105,6 +105,8 @@ class DelimitedFile:
                 enough = len(text) >= HEAD_BYTES and max(text.count("\n"), text.count("\r")) > 2
                 if enough or len(text) > MAX_HEADER_BYTES:
                     return _lines(text)[:-1]
+        if not text.strip():
+            raise InputError(f"{self.name} is empty.")
         return _lines(text)
 
     def _first_rows(self, lines: list[str]) -> tuple[list[slice], list[list[str]]]:
@@ -121,7 +123,7 @@ class DelimitedFile:
                     break
         if not rows:
             raise InputError(
-                f"{self.name} is empty, or has no header within the limits: {MAX_HEADER_BYTES >> 20} MB, "
+                f"{self.name} has no header within the limits: {MAX_HEADER_BYTES >> 20} MB, "
                 f"and {csv.field_size_limit():,} characters a name."
             )
         return spans, rows

@@ -19,7 +19,7 @@ _DECIMAL_POINT = re.compile(r"\D{0,2}(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([,
 _TOTAL = re.compile(r"(?i)((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?")
 _AMOUNT = re.compile(r"[^\w]*(\d[^A-Za-z]*([eE][-+]?\d+)?)?")
 _NOTE = re.compile(
-    r"(?i)\(?[\d,.]+ (rows?|records?|row\(s\))\b.*|\\\.|[#*©] .*"
+    r"(?i)\(?[\d,.]+ (rows?|records?|row\(s\))\b.*|\\\.|```|[#*©] .*"
     r"|(source|notes?|total|rows|records|completion time|time)( \w+)?: .*"
     r"|(report )?(generated|exported|printed|created|end of)\b.* .*"
 )
@@ -63,7 +63,8 @@ def footer_rows(tail: Rows, head: Rows, width: int) -> int:
         at = filled.pop()
         cells = [(i, cell.strip()) for i, cell in enumerate(tail[at]) if cell.strip()]
         above = [tail[i] for i in filled]
-        if not (_is_note(cells, _is_set_off(tail, at), width) or _is_total(cells, above, head)):
+        is_prose = len(cells) == 1 and " " in cells[0][1] and _is_set_off(tail, at)
+        if not (is_prose or _is_note(cells, width) or _is_total(cells, above, head)):
             break
         end = filled[-1] + 1 if filled else at
     return len(tail) - end
@@ -76,10 +77,10 @@ def _is_set_off(tail: Rows, at: int) -> bool:
     return 0 in sizes[last:] and any(min(pair) > 1 for pair in pairwise(sizes))
 
 
-def _is_note(cells: list[tuple[int, str]], set_off: bool, width: int) -> bool:
+def _is_note(cells: list[tuple[int, str]], width: int) -> bool:
     text = cells[0][1]
     if len(cells) == 1:
-        return bool(_NOTE.fullmatch(text) or RULE.fullmatch(text) or (set_off and " " in text))
+        return bool(_NOTE.fullmatch(text) or RULE.fullmatch(text))
     # A note that holds the delimiter.
     return cells[-1][0] == len(cells) - 1 and 2 * len(cells) <= width and bool(_NOTE.fullmatch(text))
 

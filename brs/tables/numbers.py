@@ -110,6 +110,11 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
         .fill_null(-1)
         .to_numpy()
     ]
+    full_width = pc.match_substring_regex(
+        text, r"[\x{ff10}-\x{ff19}]"
+    )  # As East Asian keyboards type digits.
+    if full_width.true_count:
+        text = pc.if_else(full_width, pc.utf8_normalize(text, "NFKC"), text)
     numeric = pc.match_substring_regex(text, r"^[-+−(\s$€£¥₹]*[.,]?\d[^a-df-z]*$")  # noqa: RUF001
     text = text.filter(numeric)
     if not len(text):

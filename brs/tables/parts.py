@@ -10,7 +10,7 @@ from brs.errors import InputError, listing
 from brs.tables.delimited import DelimitedFile
 from brs.tables.parquet import ParquetFile
 from brs.tables.partitions import Partition, partition_values
-from brs.tables.source import Block, DecimalMark, Source, match_columns, require_columns
+from brs.tables.source import Block, DecimalMark, match_columns, require_columns
 from brs.tables.text import CODECS
 from brs.tables.workbook import Workbook
 
@@ -18,6 +18,8 @@ COMPRESSIONS = {*CODECS, ".xz", ".zip"}
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET, *WORKBOOKS}
+
+File = DelimitedFile | ParquetFile | Workbook
 
 
 class FileTable:
@@ -38,7 +40,7 @@ class FileTable:
         self.paths = list(found)[-(latest or 0) :]
         self._states = [_state(path) for path in self.paths]
         files = {path: _open(path, encoding, decimal, sheet) for path in self.paths}
-        self.parts = [Partition(file, found[path]) if found[path] else file for path, file in files.items()]
+        self.parts: list[File | Partition] = [Partition(file, found[path]) if found[path] else file for path, file in files.items()]
         self.name = self.parts[0].name
         self.columns = self.parts[0].columns
 
@@ -104,7 +106,7 @@ def _natural_order(path: Path) -> list[str]:
     return [piece.zfill(24) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
 
 
-def _open(path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: str | None) -> Source:
+def _open(path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: str | None) -> File:
     if path.suffix.lower() in WORKBOOKS:
         return Workbook(path, sheet, decimal)
     if format_suffix(path) in WORKBOOKS | PARQUET and path.suffix.lower() in COMPRESSIONS:

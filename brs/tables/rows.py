@@ -76,7 +76,11 @@ def _scan(
             fields += byte == delimiter
             if (byte == _LF) | (byte == _CR):
                 break
-            if byte == _QUOTE and _starts_field(data, start, at, delimiter):
+            if byte == _QUOTE and (
+                at == start
+                or data[at - 1] == delimiter
+                or (at > start + 1 and data[at - 1] == _SPACE and data[at - 2] == delimiter)
+            ):
                 at, breaks = _closing_quote(data, at + 1)
                 inner_lines += breaks
                 # A stray quote is "closed" by the one that opens a later value, so text follows it.
@@ -106,13 +110,6 @@ def _scan(
         row += 1
         stop, lines_to_stop, rows_to_stop = at, lines, row
     return _SOUND, width, stop, lines_to_stop, rows_to_stop
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _starts_field(data: NDArray[np.uint8], row: int, at: int, delimiter: int) -> bool:
-    """One space may stand between a delimiter and a quote."""
-    at -= at > row + 1 and data[at - 1] == _SPACE
-    return at == row or data[at - 1] == delimiter
 
 
 @njit(cache=True, nogil=True)
