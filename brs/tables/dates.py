@@ -41,6 +41,7 @@ _ONE_ORDER = [
         r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",  # Only in full: 1.2.10 is a version.
         rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
         rf"{_NAME}[-/ ]+{_DAY}(?:, ?|[-/ ]){_YEAR}",
+        _NAME + r" +(?P<d>\d\d?) \d\d:[\d:.]+(?: [a-z]{3,4})? (?P<y>\d{4})(?: [a-z]{3,4})?",  # Unix and Java.
         r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)",
         r"(?P<m>\d\d?(?=/)|[a-z]{3,9})[-/ ](?P<y>(?:19|20)\d\d)",
     )

@@ -40,7 +40,9 @@ class FileTable:
         self.paths = list(found)[-(latest or 0) :]
         self._states = [_state(path) for path in self.paths]
         files = {path: _open(path, encoding, decimal, sheet) for path in self.paths}
-        self.parts: list[File | Partition] = [Partition(file, found[path]) if found[path] else file for path, file in files.items()]
+        self.parts: list[File | Partition] = [
+            Partition(file, found[path]) if found[path] else file for path, file in files.items()
+        ]
         self.name = self.parts[0].name
         self.columns = self.parts[0].columns
 
