@@ -1,6 +1,7 @@
 """Telling whether a table's content has changed, however its files were packed or its rows fetched."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from brs.sources.query_table import QueryTable
 from brs.tables.cells import as_text
 from brs.tables.delimited import DelimitedFile
 from brs.tables.parquet import ParquetFile
+from brs.tables.partitions import Partition
 from brs.tables.parts import FileTable
 from brs.tables.source import Source
+from brs.tables.text import open_bytes
 
 _PIECE_BYTES = 1 << 20
 
@@ -34,12 +37,14 @@ def fingerprint(table: FileTable, also: Sequence[Path] = ()) -> str:
 
 
 def _of_part(part: Source, path: Path) -> bytes:
+    if isinstance(part, Partition):
+        return hashlib.sha256(_of_part(part.file, path) + json.dumps(part.values).encode()).digest()
     if isinstance(part, ParquetFile):
         return _of_file(path)
     if not isinstance(part, DelimitedFile):
         return _of_rows(part, ordered=True)  # A workbook records when it was saved, in several places.
     digest = hashlib.sha256()
-    with part._opened() as stream:
+    with open_bytes(path) as stream:
         while piece := stream.read(_PIECE_BYTES):
             digest.update(piece)
     return digest.digest()

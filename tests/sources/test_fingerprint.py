@@ -1,8 +1,10 @@
 import gzip
 import zipfile
+from datetime import datetime
 
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from brs.errors import InputError
 from brs.sources.fingerprint import fingerprint
@@ -55,3 +57,23 @@ def test_a_file_that_changed_since_it_was_opened_is_refused(tmp_path):
     (tmp_path / "a.csv").write_bytes(TEXT + b"3,c\n")
     with pytest.raises(InputError, match="changed while it was read"):
         fingerprint(table)
+
+
+def test_a_workbook_counts_by_its_cells(tmp_path):
+    def of_book(year, value):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            book.set_properties({"created": datetime(year, 1, 1)})
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["id", "x"])
+            sheet.write_row(1, 0, [1, value])
+        return of(tmp_path / "a.xlsx")
+
+    assert of_book(2020, "a") == of_book(2021, "a") != of_book(2021, "b")
+
+
+def test_a_folder_that_holds_a_column_counts(tmp_path):
+    (tmp_path / "region=north").mkdir()
+    (tmp_path / "region=north" / "a.csv").write_bytes(TEXT)
+    before = of(tmp_path)
+    (tmp_path / "region=north").rename(tmp_path / "region=south")
+    assert of(tmp_path) != before

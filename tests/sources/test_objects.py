@@ -186,3 +186,10 @@ def test_bad_destinations_are_refused_early(bucket, site):
     ]:
         with pytest.raises(InputError, match=message):
             check_delivery(out, None, [])
+
+
+def test_folders_that_hold_a_column_give_it(tmp_path):
+    for week in (9, 10, 11):
+        (tmp_path / f"week={week}").mkdir()
+        (tmp_path / f"week={week}" / "part.csv").write_text("x,y\n1,2\n")
+    assert weeks(f"file://{tmp_path}", latest=2) == weeks(str(tmp_path), latest=2) == [10, 11]
