@@ -4,7 +4,19 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ["accuracy", "others", "kernels", "commands", "wide", "tall", "papers"]
+BENCHMARKS = [
+    "accuracy",
+    "others",
+    "kernels",
+    "commands",
+    "wide",
+    "tall",
+    "scaling",
+    "report",
+    "reasons",
+    "sql",
+    "papers",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", type=Path, help="the folder that holds tasks.json")

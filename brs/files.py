@@ -34,12 +34,6 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: no permission to write in {parent}.")
 
 
-def scratch_beside(path: Path) -> Path:
-    """A hidden name on the same file system as `path`. Unlike `held_scratch`, it is never cleared away."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.parent / f".{secrets.token_hex(6)}-{path.name}"
-
-
 @contextmanager
 def held_scratch(beside: Path, mode: int = 0o777, *, folder: bool = True) -> Iterator[Path]:
     """Yield a new hidden folder or file. Unless it is renamed, it is removed afterwards."""

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from brs.errors import InputError
 from brs.schedules import checked_cron, checked_zone
 from brs.settings import Preset, Section, explain, merge
-from brs.sources.locations import is_url, refuse_password
+from brs.sources.locations import anchored_url, is_url, refuse_password
 
 Kind = TypeVar("Kind", bound=Section)
 
@@ -153,8 +153,10 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             return value
         if isinstance(value, list):
             return [anchor(key, item) for item in value]
-        if not isinstance(value, str) or is_url(value):
+        if not isinstance(value, str):
             return value
+        if is_url(value):
+            return anchored_url(value, folder)
         path, base = Path(value).expanduser(), folder.absolute()
         if key == "data" and not (base / path).exists():
             base = Path(glob.escape(str(base)))  # Brackets in the folder's own name are no pattern.

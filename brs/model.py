@@ -43,6 +43,7 @@ class Baseline:
 
     bins: Floats
     scores: Floats
+    contributions: Floats | None = None  # With two classes, each column's mean towards the second.
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,9 @@ def _checked_m(value: Any) -> Any:
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True
+    )
 
 
 class BinningSettings(Section):
@@ -235,7 +237,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
 
 def explain(error: ValidationError, model: Any) -> InputError:
     """The first fault that pydantic found in a `model`, as one short message."""
-    fault = error.errors()[0]
+    # Our own checks come first: pydantic's repeat the value, which may hold a password.
+    fault = min(error.errors(), key=lambda own: own["type"] != "value_error")
     *path, last = [str(step) for step in fault["loc"]] or [""]
     name = ".".join([*path, last])
     if fault["type"] == "extra_forbidden":

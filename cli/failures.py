@@ -1,12 +1,11 @@
 """Wording a failure that is not the input's fault."""
 
-import errno
 import re
 
 from brs.errors import InputError, RunFailed
+from brs.files import DiskFull
 from brs.tasks.remote import check_reachable
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_ROOM_WORDS = re.compile(r"No space left|disk is full|quota exceeded|File too large", re.IGNORECASE)
 _SERVER_OF = {"mlflow": "MLFLOW_TRACKING_URI", "requests": "MLFLOW_TRACKING_URI", "httpx": "PREFECT_API_URL"}
 
@@ -16,10 +15,10 @@ def explain(error: Exception) -> str:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, RunFailed):
+    if isinstance(error, RunFailed | DiskFull):
         return str(error)
     # Arrow, SQLite and MLflow each wrap the system's error in their own.
-    if getattr(error, "errno", None) in _NO_ROOM or _NO_ROOM_WORDS.search(str(error)):
+    if _NO_ROOM_WORDS.search(str(error)):
         return f"The disk is full ({str(error).splitlines()[0][:200]}). Make room, and run again."
     if variable := _SERVER_OF.get(type(error).__module__.partition(".")[0]):
         try:

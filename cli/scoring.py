@@ -26,9 +26,9 @@ def score(
     model
         A model folder, a registered name (its champion), or a models:/ URI.
     data
-        A CSV, TSV or Parquet file, or a folder or glob of parts.
+        A CSV, TSV, Excel or Parquet file, a folder or glob of parts, or a URL.
     out
-        The file to write: .csv or .tsv (plain or .gz), or .parquet. It appears only once it is whole.
+        The file or URL to write: .csv or .tsv (plain or .gz), .xlsx or .parquet. It appears only once whole.
     table
         Where OUT is the URL of a database: the table whose rows the scores replace.
     id
@@ -47,7 +47,7 @@ def score(
     flags = {"data": list(data), "out": out, "table": table, "id": id, "reading": reading}
     batch = checked(Batch, given(flags | {"reasons": reasons, "top": top}))
     with budget(threads):
-        scoring = score_batch(find_model(model), batch)
+        scoring = score_batch(find_model(model), batch, _secret)
     warn(scoring.notices())
     positive = scoring.model.classes.positive_label
     meaning = (
@@ -79,7 +79,7 @@ def evaluate(
     model
         A model folder, a registered name (its champion), or a models:/ URI.
     data
-        A CSV, TSV or Parquet file, or a folder or glob of parts.
+        A CSV, TSV, Excel or Parquet file, a folder or glob of parts, or a URL.
     target
         The column of labels, if it has another name than in training.
     labels
@@ -99,7 +99,7 @@ def evaluate(
     from brs.threads import budget
 
     where = checked(Reading, given({"data": list(data), "reading": reading}))
-    with open_table(where) as table, budget(threads):
+    with open_table(where, _secret) as table, budget(threads):
         found, beside = find_model(model), read_labels_file(labels) if labels else None
         calendar = Calendar(where.date_order, where.as_of)
         result = assessment.evaluate(found, table, target, beside, calendar, weight)
@@ -113,3 +113,9 @@ def evaluate(
     validated = f"The AUC validated in training was {found.validated_auc:.4f}."
     say(f"{found.target}: {result.n_rows:,} rows{weighted}. {validated}", "bold")
     print_table(["measure", "value"], [[name, f"{value:.4f}"] for name, value in measures.items()])
+
+
+def _secret(name: str) -> str:
+    from brs.deployments.run import running_secret
+
+    return running_secret(name)

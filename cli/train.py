@@ -87,7 +87,8 @@ def _show(result: "Result", console: Console) -> None:
         say(f"Report: {short(result.report)}", console=console)
         warn(result.summary.notices)
     if result.decision:
-        say(f"{registered.name}: {result.decision}. {result.reason}", "bold", console)
+        said = result.summary and result.reason in result.summary.answer
+        say(f"{registered.name}: {result.decision}." + ("" if said else f" {result.reason}"), "bold", console)
 
 
 def _show_summary(summary: "Summary", console: Console) -> None:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, Literal
 
-from brs.deployments.prefect_server import prefect_api
+from brs.deployments.prefect_server import prefect_api, use_running_server
+from brs.errors import InputError
 from brs.job import Job
 
 RECORDING_SECONDS = 10
@@ -67,3 +68,13 @@ def _wait_until_recorded(run_name: str) -> None:
                 return
             seen = len(tasks)
             time.sleep(0.05)
+
+
+def running_secret(name: str) -> str:
+    """A Prefect secret, for a command that is no flow."""
+    if not use_running_server():
+        raise InputError(f"The secret {name!r} needs a running Prefect server. Start `brs ui` or `brs up`.")
+    quiet_prefect()
+    from brs.tasks.secrets import prefect_secret
+
+    return prefect_secret(name)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -49,6 +50,8 @@ class Shared(WorkerPlugin):
 class Cluster(Workers):
     def __init__(self, runner: DaskTaskRunner, stack: ExitStack) -> None:
         self._runner, self._stack = runner, stack
+        # A task is sent with its context, which inside a step would hold that step and all its data.
+        self._flow_context = copy_context()
         self._selections: dict[str, list[PrefectFuture[Any]]] = {}
         self._fits: dict[tuple[str, str], list[PrefectFuture[Any]]] = {}
 
@@ -121,7 +124,7 @@ class Cluster(Workers):
         unit = task(
             name=title, task_run_name=lambda: title + label, cache_policy=NO_CACHE, persist_result=False
         )(_work)
-        return self._runner.submit(unit, {"work": work, "needs": list(needs)})
+        return self._flow_context.run(self._runner.submit, unit, {"work": work, "needs": list(needs)})
 
     def _in_order(self, title: str, units: Iterable[Callable[[], Any]]) -> Iterator[Any]:
         """Only a few units are under way at a time, since each carries its data."""

@@ -6,11 +6,11 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 
 from brs.errors import InputError
+from brs.files import private_folder
 from brs.retraining import gate
 from brs.retraining.seen import Seen
 from brs.retraining.verdict import Verdict
 from brs.tasks import registry
-from brs.tasks.recovery import scratch_folder
 from brs.tasks.step import run_step
 from brs.tasks.tracking import Tracked, log_drift
 from brs.training.outcome import Outcome
@@ -52,5 +52,5 @@ def _seen(client: MlflowClient, version: ModelVersion) -> Seen | None:
     run_id = version.run_id
     if not run_id or not any(file.path == TRAINING_ROWS for file in client.list_artifacts(run_id)):
         return None
-    with scratch_folder() as folder:
+    with private_folder() as folder:
         return Seen.load(Path(client.download_artifacts(run_id, TRAINING_ROWS, str(folder))))

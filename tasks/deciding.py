@@ -7,14 +7,13 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 
-from brs.files import atomic_path
+from brs.files import atomic_path, private_folder
 from brs.report.artifacts import REPORT
 from brs.retraining.changes import settings_digest
 from brs.retraining.verdict import Verdict
 from brs.tasks.announcing import announce
 from brs.tasks.champions import MAX_TAG, crown, mirror_champion, record_decision
 from brs.tasks.publishing import RECORD, Result, report_path
-from brs.tasks.recovery import scratch_folder
 from brs.tasks.registry import Registered, champion_number
 from brs.tasks.step import run_step
 from brs.tasks.tracking import Tracked
@@ -57,7 +56,7 @@ def unchanged(client: MlflowClient, plan: Plan) -> dict[str, Result]:
             return None
         version = max(judged, key=lambda v: (int(v.version) == current, int(v.version)))
         run_id = str(version.run_id)
-        with scratch_folder() as folder:
+        with private_folder() as folder:
             facts = json.loads(Path(client.download_artifacts(run_id, RECORD, str(folder))).read_text())
             if not report_path(run_id).exists():
                 with atomic_path(report_path(run_id)) as scratch:

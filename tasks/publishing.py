@@ -11,7 +11,7 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact
 
 from brs.errors import InputError
-from brs.files import atomic_path
+from brs.files import atomic_path, private_folder
 from brs.home import home_folder
 from brs.model import Model
 from brs.report import markdown
@@ -24,7 +24,6 @@ from brs.store.folder import save_model
 from brs.tasks.comparing import TRAINING_ROWS
 from brs.tasks.locks import lock
 from brs.tasks.pyfunc import save_pyfunc
-from brs.tasks.recovery import scratch_folder
 from brs.tasks.registry import Registered, register
 from brs.tasks.step import run_step
 from brs.tasks.tracking import Tracked, log_models
@@ -88,7 +87,7 @@ def publish(run: Tracked, plan: Plan, outcome: Outcome, verdict: Verdict, notice
     def work() -> Result:
         name, summary = plan.destinations[run.target].name, summarise(outcome, notices, verdict)
         facts, report = _facts(run, summary), report_path(run.run_id)
-        with scratch_folder() as folder:
+        with private_folder() as folder:
             write_artifacts(outcome, summary, folder)
             with atomic_path(report) as scratch:
                 shutil.copyfile(folder / REPORT, scratch)

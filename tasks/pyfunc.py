@@ -2,10 +2,13 @@
 
 import shutil
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
+from mlflow.models import ModelSignature
+from mlflow.types import ParamSchema, ParamSpec
 
 import brs
 from brs.model import Model
@@ -28,7 +31,9 @@ REQUIREMENTS = (
 def save_pyfunc(model: Model, path: Path) -> None:
     """The model has no input signature: MLflow would drop or cast columns that our own reader understands."""
     requirements = [f"{name}=={version(name)}" for name in REQUIREMENTS]
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, warnings.catch_warnings():
+        # An example would be a customer's row.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         code, data = Path(scratch, "brs"), Path(scratch, "model")
         shutil.copytree(Path(brs.__file__).parent, code, ignore=shutil.ignore_patterns("__pycache__"))
         save_model(model, data)
@@ -38,5 +43,6 @@ def save_pyfunc(model: Model, path: Path) -> None:
             data_path=str(data),
             code_paths=[str(code)],
             pip_requirements=requirements,
+            signature=ModelSignature(params=ParamSchema([ParamSpec("reasons", "long", 0)])),
             metadata={"target": model.target, "columns": model.columns, "id": model.id_column},
         )

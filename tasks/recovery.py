@@ -3,8 +3,6 @@
 While it runs, a flow holds a lock on a file named after its run. A file that nobody holds is a dead run's.
 """
 
-import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -38,16 +36,6 @@ def alive() -> Iterator[None]:
         with lock("running", ""):
             marker.release()
             path.unlink(missing_ok=True)
-            shutil.rmtree(_scratch(path.name), ignore_errors=True)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A folder for this flow run's files, which is removed even after a kill."""
-    parent = _scratch(str(flow_run.id))
-    parent.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
-        yield Path(folder)
 
 
 def is_alive(run: UUID) -> bool:
@@ -58,13 +46,12 @@ def is_alive(run: UUID) -> bool:
 
 def close_dead_runs(mlflow: MlflowClient) -> None:
     with lock("running", ""):
-        dead = [marker for marker in home_folder("running").glob("*-*-*") if not _is_held(marker)]
+        dead = [marker for marker in home_folder("running").iterdir() if not _is_held(marker)]
     with get_client(sync_client=True) as prefect:
         for marker in dead:
             mark_crashed(prefect, UUID(marker.name))
         _follow_prefect(mlflow, prefect, {marker.name for marker in dead})
     for marker in dead:
-        shutil.rmtree(_scratch(marker.name), ignore_errors=True)
         marker.unlink(missing_ok=True)
 
 
@@ -105,7 +92,3 @@ def _is_held(marker: Path) -> bool:
             return False
     except Timeout:
         return True
-
-
-def _scratch(run: str) -> Path:
-    return home_folder("running") / f"files of {run.replace('-', '')}"

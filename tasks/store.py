@@ -9,6 +9,7 @@ from mlflow.exceptions import MlflowException
 
 from brs.errors import InputError
 from brs.home import home_folder, local_tracking_uri, tracking_uri
+from brs.tasks.relocation import relocate
 from brs.tasks.remote import check_reachable
 
 # Left alone, an experiment opens on a tracing page, and its table of runs shows no metric.
@@ -35,6 +36,8 @@ def connect() -> MlflowClient:
     with exclusive():  # The first connection creates the tables, which two processes must not do at once.
         client = MlflowClient(tracking_uri(), tracking_uri())
         client.search_registered_models(max_results=1)
+        if tracking_uri() == local_tracking_uri():
+            relocate(home_folder("mlflow") / "mlflow.db", _artifacts(), _VIEW_TAG)
     return client
 
 
@@ -43,7 +46,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     if client.get_experiment_by_name(name) is None:
         # Left alone, a store without a server puts artifacts in the working folder.
         serverless = tracking_uri().startswith("sqlite:")
-        location = (home_folder("mlflow") / "artifacts").as_uri() if serverless else None
+        location = _artifacts() if serverless else None
         try:
             client.create_experiment(name, location, _EXPERIMENT_TAGS)
         except MlflowException as error:
@@ -70,3 +73,7 @@ def latest_runs_page(client: MlflowClient) -> str:
     experiment = latest[0].info.experiment_id
     view = f"&viewStateShareKey={_VIEW}" if _VIEW_TAG in tags[experiment] else ""
     return f"/#/experiments/{experiment}/runs?workflowType=machine_learning{view}"
+
+
+def _artifacts() -> str:
+    return (home_folder("mlflow") / "artifacts").as_uri()

@@ -17,8 +17,8 @@ from prefect.runtime import flow_run
 import brs
 from brs.evaluation.drift import Drift
 from brs.evaluation.metrics import proportional_chance
+from brs.files import private_folder
 from brs.tables.writer import write_table
-from brs.tasks.recovery import scratch_folder
 from brs.tasks.remote import check_reachable
 from brs.tasks.store import experiment_id
 from brs.training.outcome import Outcome
@@ -126,7 +126,7 @@ def log_drift(run: Tracked, drift: Drift) -> None:
         "psi": list(drift.variables.values()),
         "shifted": [n in drift.shifted for n in names],
     }
-    with scratch_folder() as folder:
+    with private_folder() as folder:
         write_table([pa.record_batch(table)], folder / "drift.csv")
         run.client.log_artifacts(run.run_id, str(folder))
 

@@ -114,9 +114,9 @@ class Ui:
     def ask_prefect(self, path, query=None):
         login = b64encode(self.secret.encode()).decode()
         headers = {"Authorization": f"Basic {login}", "Content-Type": "application/json"}
-        status, body = request(
-            f"{self.prefect}/api/{path}", None if query is None else json.dumps(query), headers
-        )
+        status, sent = 503, None if query is None else json.dumps(query)
+        while status == 503:  # SQLite is busy.
+            status, body = request(f"{self.prefect}/api/{path}", sent, headers)
         assert status < 300, body
         return json.loads(body or "null")
 

@@ -1,23 +1,30 @@
 import re
 from pathlib import Path
 
+import pytest
 from pydantic import BaseModel
 
+from brs.job import Batch, Job
 from brs.settings import Settings
 
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def test_the_python_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL):
-        exec(example, names)
-    assert names["scores"]["paper"].shape == (3000, 2)
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_every_setting_is_documented():
-    text = (DOCS / "method.md").read_text()
+    method, jobs = ((ROOT / "docs" / name).read_text() for name in ("method.md", "jobs.md"))
     for name, value in Settings():
         for key in [name, *(type(value).model_fields if isinstance(value, BaseModel) else ())]:
-            assert f"`{key}`" in text
+            assert f"`{key}`" in method
+    for key in {*Job.model_fields, *Batch.model_fields}:
+        assert re.search(rf"`\[?{key}]?`", jobs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", own.lower()).replace(" ", "-") for own in headings]

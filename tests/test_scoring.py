@@ -99,7 +99,7 @@ def test_ids_stay_as_written_and_padding_rows_are_skipped(score, rows):
 def test_a_footer_is_reported_and_padding_is_not(score, rows):
     padded = rows.reindex(range(63))
     assert score(padded)["notices"] == []
-    padded.loc[62, "customer_id"] = "(60 rows)"
+    padded.loc[62, "customer_id"] = "subtotal"
     assert "1 rows have no value" in score(padded)["notices"][0]
 
 

@@ -47,6 +47,9 @@ class Explainer:
         self.baselines = np.array(
             [own - log_sum_exp(np.delete(self._reference, k)) for k, own in enumerate(self._reference)]
         )
+        self._means = model.baseline.contributions if model.baseline else None
+        if self._means is not None:
+            self.baselines += np.array([-1, 1]) * self._means.sum()
 
     def subjects(self, probabilities: Floats) -> Index:
         """The class that each row's reasons are about: the positive one, or else the predicted one."""
@@ -64,6 +67,8 @@ class Explainer:
             by_column = np.zeros((len(self.columns), direction.shape[1]))
             for column, own in zip(self._column_of, by_variable, strict=True):
                 by_column[column] += own
+            if self._means is not None:
+                by_column -= np.outer(self._means, direction[1])
             return by_column.T
 
         parts = parallel_map(explain, slices(codes.shape[1], UNIT_ROWS))

@@ -119,15 +119,8 @@ def _duel(labels: Labels, ours: Floats, theirs: Floats, positive: int | None) ->
 
 def _by_own_figures(outcome: Outcome, champion: Champion, why: str) -> Verdict:
     """Where they cannot meet on the same rows: a broken export must not bring in a weaker model."""
-    labels, ours, theirs = (
-        outcome.problem.judged_labels,
-        outcome.model.validated_auc,
-        champion.model.validated_auc,
-    )
-    error = auc_standard_error(
-        labels.y, outcome.chosen.probabilities, outcome.model.classes.positive, labels.weights
-    )
-    passes = ours >= theirs - 2 * error
+    ours, theirs = outcome.model.validated_auc, champion.model.validated_auc
+    passes = ours >= theirs - 2 * outcome.auc_error
     return _verdict(
         outcome,
         champion.version,

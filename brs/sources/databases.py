@@ -14,7 +14,7 @@ CONNECT_SECONDS = 10
 LOCK_SECONDS = 120  # How long to wait for another transaction to get out of the way.
 
 _PACKAGES = {
-    "psycopg": "'balanced-random-sets[postgres]'",
+    "psycopg": "'psycopg[binary]'",
     "psycopg2": "psycopg2-binary",
     "MySQLdb": "mysqlclient",
 }

@@ -13,7 +13,7 @@ from brs.files import needing_scratch_room
 from brs.sources import web
 from brs.sources.references import Place
 from brs.sources.stores import Store
-from brs.tables.parts import TABLES, _natural_order, format_suffix
+from brs.tables.parts import TABLES, format_suffix, natural_order
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def list_objects(place: Place) -> Listing:
         found = found or [name for name in below if format_suffix(Path(name)) in ("", ".txt")]
     if not found:
         raise InputError(f"No table found at {place.shown}.")
-    found.sort(key=lambda name: _natural_order(Path(name)))
+    found.sort(key=lambda name: natural_order(Path(name)))
     return Listing(server, [f"{folder}/{name}" for name in found], None if magic else folder)
 
 

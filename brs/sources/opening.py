@@ -10,7 +10,7 @@ from brs.job import Reading
 from brs.sources.objects import Listing, list_objects
 from brs.sources.query_table import QueryTable
 from brs.sources.references import Place, Secrets, resolve
-from brs.tables.parts import FileTable, _expand
+from brs.tables.parts import FileTable, expand
 
 __all__ = ["Secrets", "open_table"]
 
@@ -56,7 +56,7 @@ def _copies(places: Sequence[Place], latest: int | None, folder: Path) -> list[s
     for place in places:
         with place.attempt("read"):
             listing = list_objects(place) if place.scheme else None
-            names += listing.identities if listing else map(str, _expand(place.address))
+            names += listing.identities if listing else map(str, expand(place.address))
         listings.append(listing or place)
     wanted = set(list(dict.fromkeys(names))[-(latest or 0) :])
     patterns = []

@@ -8,7 +8,6 @@ import hashlib
 import io
 import json
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ import numpy as np
 
 import brs
 from brs.errors import InputError
-from brs.files import atomic_path, check_writable, scratch_beside
+from brs.files import atomic_path, check_writable, held_scratch
 from brs.model import Model
 from brs.store.checks import check_model
 from brs.store.codec import Packer, unpack
@@ -40,12 +39,9 @@ def save_model(model: Model, path: Path) -> None:
     if path.exists():
         _write(model, path)
         return
-    scratch = scratch_beside(path)
-    try:
+    with held_scratch(path) as scratch:
         _write(model, scratch)
         scratch.rename(path)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def load_model(path: Path) -> Model:

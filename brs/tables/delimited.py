@@ -4,11 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import clevercsv
 import numpy as np
@@ -27,7 +26,7 @@ from brs.tables.layout import (
 )
 from brs.tables.rows import whole_rows
 from brs.tables.source import Block, DecimalMark, clean_header
-from brs.tables.text import open_bytes, read_text
+from brs.tables.text import read_text
 
 HEAD_BYTES = 2 << 20
 MAX_HEADER_BYTES = 16 << 20
@@ -72,9 +71,6 @@ class DelimitedFile:
             ):
                 yield Block(replace(rows, fields=fields), self.name, first_row, self.decimal)
                 first_row += len(rows.rows)
-
-    def _opened(self) -> AbstractContextManager[IO[bytes]]:
-        return open_bytes(self.path)
 
     def _body(self, pieces: Iterable[str]) -> Iterator[tuple[str, bool]]:
         """The text between header and footer in pieces, each with whether it is the last."""

@@ -1,7 +1,6 @@
 """A table on disk: one file, or the parts that a folder or a glob names."""
 
 import glob
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -36,7 +35,7 @@ class FileTable:
     ) -> None:
         if not patterns:
             raise InputError("Name the table to read: a file, a folder of parts or a glob.")
-        found = {path: values for pattern in patterns for path, values in _expand(pattern).items()}
+        found = {path: values for pattern in patterns for path, values in expand(pattern).items()}
         self.paths = list(found)[-(latest or 0) :]
         self._states = [_state(path) for path in self.paths]
         files = {path: _open(path, encoding, decimal, sheet) for path in self.paths}
@@ -60,15 +59,6 @@ class FileTable:
             if extra:
                 raise InputError(f"{part.name} has the column {listing(extra)}, which {self.name} lacks.")
 
-    def digest(self, also: Sequence[Path] = ()) -> str:
-        """SHA-256 of the one file's bytes, or of the files' own digests in order."""
-        digests = []
-        for path in [*self.paths, *also]:
-            with path.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-        self.refuse_changes()
-        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
-
     def refuse_changes(self) -> None:
         for path, state in zip(self.paths, self._states, strict=True):
             if _state(path) != state:
@@ -85,7 +75,7 @@ def bare_name(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in COMPRESSIONS else path.stem
 
 
-def _expand(pattern: str) -> dict[Path, dict[str, str]]:
+def expand(pattern: str) -> dict[Path, dict[str, str]]:
     """The files in order, each with the values that its folders stand for."""
     path = Path(pattern).expanduser()
     if path.is_file():
@@ -100,11 +90,11 @@ def _expand(pattern: str) -> dict[Path, dict[str, str]]:
     found = [p for p in found if p.is_file() and not p.name.startswith("~$")]  # Excel's lock files.
     if not found:
         raise InputError(f"No CSV, TSV, Parquet or Excel file found at {pattern}.")
-    ordered = sorted(found, key=_natural_order)
+    ordered = sorted(found, key=natural_order)
     return {p: partition_values(p.relative_to(path)) if path.is_dir() else {} for p in ordered}
 
 
-def _natural_order(path: Path) -> list[str]:
+def natural_order(path: Path) -> list[str]:
     return [piece.zfill(24) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
 
 

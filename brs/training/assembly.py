@@ -10,6 +10,7 @@ from brs.binning.variables import MISSING
 from brs.evaluation.drift import bin_counts, score_counts
 from brs.evaluation.metrics import Ranking
 from brs.evaluation.profit import Campaign, Stakes, plan_campaign
+from brs.explain.contributions import Explainer
 from brs.model import Bag, Baseline, Model
 from brs.models.scorer import probabilities_of
 from brs.models.stack import Stack
@@ -18,6 +19,7 @@ from brs.training.problem import Problem
 from brs.training.validation import Candidate
 
 BASELINE_ROWS = 200_000
+CENTRING_ROWS = 2048
 
 
 def assemble(
@@ -53,11 +55,23 @@ def assemble(
         validated_auc=candidate.metrics.auc,
         contact_above=campaign.cutoff if campaign else None,
     )
-    some = problem.sample.take(used, _spread_rows(table.n_rows))
+    some = problem.sample.take(used, _spread_rows(table.n_rows, BASELINE_ROWS))
     bins = bin_counts(model, some.table.codes, some.labels.weights)
     return replace(
         model, baseline=Baseline(bins, score_counts(model, probabilities, labels.weights))
     ), campaign
+
+
+def centred(problem: Problem, selections: Sequence[Selection], model: Model) -> Model:
+    """The model with its columns' mean contributions on real rows, where they move together."""
+    if model.classes.positive is None or model.baseline is None:
+        return model
+    rows = _spread_rows(problem.sample.table.n_rows, CENTRING_ROWS)
+    some = problem.sample.take(used_variables(problem, selections), rows)
+    codes = some.table.codes
+    found = Explainer(model).contributions(codes, model.probabilities(codes), np.ones(len(rows), np.int64))
+    means = np.average(found, axis=0, weights=some.labels.weights)
+    return replace(model, baseline=replace(model.baseline, contributions=means))
 
 
 def mean_ratings(selections: Sequence[Selection]) -> Floats:
@@ -71,6 +85,6 @@ def used_variables(problem: Problem, selections: Sequence[Selection]) -> Index:
     return kept[np.argsort(-mean_ratings(selections)[kept], kind="stable")]
 
 
-def _spread_rows(n_rows: int) -> Index:
+def _spread_rows(n_rows: int, count: int) -> Index:
     rng = np.random.default_rng(0)
-    return np.sort(rng.choice(n_rows, min(n_rows, BASELINE_ROWS), replace=False, shuffle=False))
+    return np.sort(rng.choice(n_rows, min(n_rows, count), replace=False, shuffle=False))

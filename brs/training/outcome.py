@@ -20,7 +20,7 @@ from brs.model import Model
 from brs.models.catalog import COMMITTEE
 from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection
-from brs.training.assembly import assemble, mean_ratings, used_variables
+from brs.training.assembly import assemble, centred, mean_ratings, used_variables
 from brs.training.compact import compact_model
 from brs.training.fitting import Fitted
 from brs.training.problem import Problem
@@ -179,4 +179,5 @@ def conclude(
     chosen = choose(candidates)
     model, campaign = assemble(problem, selections, chosen, stakes)
     compact = compact_model(problem, model, candidates, lambda c: assemble(problem, selections, c, stakes)[0])
+    model = centred(problem, selections, model)
     return Outcome(problem, selections, candidates, chosen, replace(model, compact=compact), campaign)

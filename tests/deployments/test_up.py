@@ -70,7 +70,9 @@ def test_a_trigger_an_event_scoring_and_a_schedule(shell, table):
         refused = shell.run("trigger", "weekly", "bad.csv", "--score", "--wait", status=1).stderr
         assert "'contract', which is mostly empty" in refused
         assert (shell.folder / "scores.csv").read_text() == scores
-        assert {"brs.score.written", "brs.score.refused"} <= {event["event"] for event in up.events("weekly")}
+        wait_until(
+            lambda: {"brs.score.written", "brs.score.refused"} <= {e["event"] for e in up.events("weekly")}
+        )
 
         wait_until(lambda: len(up.runs("weekly", *ENDED)) == 5 and up.runs("often", *ENDED))
         often, weekly = shell.json("status")

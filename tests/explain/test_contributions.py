@@ -164,3 +164,14 @@ def test_a_model_without_a_record_of_training_is_refused_but_still_scores():
         with pytest.raises(InputError, match=r"earlier version.*Train it again"):
             ask(rows)
     assert old.scores(rows, top=2).contact.sum() == 2
+
+
+def test_columns_that_move_together_still_average_zero():
+    X = planted(2, 1500)
+    y = X.pop("y")
+    X["twin"] = X.driver + X.noise / 10
+    estimator = brs.PropensityClassifier(preset="fast", models=["binary_rf"], random_state=0).fit(X, y)
+    for label in (0, 1):
+        found = estimator.contributions(X, label=label)
+        assert_allclose(found[X.columns].mean(), 0, atol=1e-9)
+        assert_allclose(expit(found.sum(axis=1)), estimator.predict_proba(X)[:, label])

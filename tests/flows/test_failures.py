@@ -67,7 +67,7 @@ def test_a_full_disk_is_named_and_changes_nothing(remote, table):
     table[:6000].to_csv(remote.folder / "customers.csv", index=False)
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))}
     done = finish(remote.start("retrain", job, **limit), 1)
-    assert "disk is full" in done.stderr and "Traceback" not in done.stderr
+    assert re.search("disk is full|Free some space", done.stderr) and "Traceback" not in done.stderr
     np.testing.assert_array_equal(brs.load(remote.folder / "model").predict_proba(table[:50]), before)
     assert [(r["decision"], r["version"]) for r in remote.json("retrain", job)] == [("promoted", 2)]
 

@@ -87,8 +87,8 @@ def test_a_worse_model_is_kept_out(table, champion):
 
 
 def test_more_classes_are_compared_by_log_loss(table):
-    champion = crowned(table[:OLD], "internet", id="customer_id", models="rmnl")
-    fair, weak = (verdict(table, champion, "internet", models=name) for name in ("rmnl", "smoother"))
+    champion = crowned(table[:OLD], "internet", id="customer_id", models="logitboost")
+    fair, weak = (verdict(table, champion, "internet", models=name) for name in ("logitboost", "smoother"))
     assert fair.duel.measure == "log loss" and fair.deserves
     assert not weak.deserves and weak.duel.challenger > weak.duel.champion
 

@@ -92,3 +92,6 @@ def test_it_is_served_for_json_and_csv_with_blanks(shell, expected, tmp_path):
             assert status == 200, answer
             served = pd.DataFrame(json.loads(answer)["predictions"])
             pd.testing.assert_frame_equal(served, rows.reset_index(drop=True))
+        body = f'{{"dataframe_records": {table[:1].to_json(orient="records")}, "params": {{"reasons": 1}}}}'
+        (row,) = json.loads(request(f"{server.url}/invocations", body, as_json)[1])["predictions"]
+        assert row["reason_1"].endswith(("raises", "lowers"))

@@ -1,9 +1,10 @@
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from support import trained
+from support import Shell, trained
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +60,13 @@ def test_ratings_and_bins_are_logged_under_brs_home(runs, client, tmp_path):
 def test_only_the_first_version_becomes_champion(runs, client):
     assert [(run["version"], run["champion"]) for run in (runs.first, runs.second)] == [(1, True), (2, False)]
     assert client.get_model_version_by_alias("telecom", "champion").run_id == runs.first["run_id"]
+
+
+def test_a_home_that_was_moved_still_scores(runs, tmp_path):
+    original, copy = runs.shell, Shell(tmp_path)
+    shutil.copytree(original.home / "mlflow", copy.home / "mlflow")
+    new = original.folder / "new.csv"
+    pd.testing.assert_frame_equal(copy.scores("telecom", new), original.scores("v1", new))
+    client = copy.mlflow()
+    assert client.get_run(runs.first["run_id"]).info.artifact_uri.startswith(copy.home.as_uri())
+    assert client.get_model_version_download_uri("telecom", "2").startswith(copy.home.as_uri())
