@@ -36,8 +36,8 @@ class ArrayDialect(Dialect):
         """Take each element, called `node`, through `step` so many times, and give the array of `result`."""
 
     @abstractmethod
-    def count_up_to(self, array: str, first: str, last: str, value: str) -> str:
-        """How many of a rising run of elements are at most `value`."""
+    def count_up_to(self, array: str, first: str, last: str, value: str, most: int) -> str:
+        """How many of a rising run of elements are at most `value`. No run is longer than `most`."""
 
     @abstractmethod
     def dictionary(self, words: Sequence[Mapping[str, int]]) -> dict[str, str]:
@@ -92,8 +92,8 @@ class DuckDB(ArrayDialect):
         ends = f"list_reduce(range({n_steps}), lambda node, step: {step}, root)"
         return f"list_transform(list_transform({starts}, lambda root: {ends}), lambda node: {result})"
 
-    def count_up_to(self, array: str, first: str, last: str, value: str) -> str:
-        strides = [1 << power for power in reversed(range(16))]
+    def count_up_to(self, array: str, first: str, last: str, value: str, most: int) -> str:
+        strides = [1 << power for power in reversed(range(max(most, 1).bit_length()))]
         passed = f"{first} + n + stride - 1"
         step = (
             f"CASE WHEN {passed} > {last} THEN n WHEN {array}[{passed}] <= {value} THEN n + stride ELSE n END"
@@ -173,7 +173,7 @@ class Postgres(ArrayDialect):
             nodes = f"SELECT {step} AS node FROM ({nodes} OFFSET 0) AS walk"
         return f"ARRAY(SELECT {result} FROM ({nodes}) AS walk)"
 
-    def count_up_to(self, array: str, first: str, last: str, value: str) -> str:
+    def count_up_to(self, array: str, first: str, last: str, value: str, most: int) -> str:
         return f"width_bucket({value}, {array}[{first} : {last}])"
 
     def dictionary(self, words: Sequence[Mapping[str, int]]) -> dict[str, str]:

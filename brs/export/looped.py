@@ -60,7 +60,8 @@ class _Writer:
         starts = self.constant("edge_starts", _starts([len(c.numbers) for c in codings]))
         levels = self.constant("levels", [0, *(x for c in codings for x in c.levels or [0] * len(c.numbers))])
         rare = f"{self.constant('rare', [coding.other or 0 for coding in codings])}[v]"
-        passed = dialect.count_up_to(edges, f"{starts}[v] + 1", f"{starts}[v + 1]", "amount")
+        most = max(len(coding.numbers) for coding in codings)
+        passed = dialect.count_up_to(edges, f"{starts}[v] + 1", f"{starts}[v + 1]", "amount", most)
         on_edge = f"passed > 0 AND {edges}[{starts}[v] + passed] = amount"
         by_number = (
             f"CASE WHEN {rare} = 0 THEN passed + CASE WHEN {on_edge} THEN 0 ELSE 1 END "
@@ -71,8 +72,9 @@ class _Writer:
             f"WHEN amount IS NULL THEN coalesce({dialect.look_up('v', 'word')}, nullif({rare}, 0)) "
             f"ELSE {dialect.let({'passed': passed}, by_number)} END"
         )
+        folded = word_of(dialect, "cells[v]", (word for coding in codings for word in coding.words))
         values = {
-            "word": word_of(dialect, "cells[v]", (word for coding in codings for word in coding.words)),
+            "word": f"CASE WHEN {dialect.is_plain('cells[v]')} THEN cells[v] ELSE {folded} END",
             "amount": number_of(dialect, "word", f"{rare} > 0"),
         }
         read = f"CASE WHEN cells[v] IS NULL THEN {MISSING} ELSE {dialect.let(values, code)} END"

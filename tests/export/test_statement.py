@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
+import sqlalchemy
 
 from brs.binning.calendar import Calendar
 from brs.binning.dated import Dated
@@ -33,12 +33,9 @@ AWKWARD = ["spend, €", "a[0]", 'it\'s "x"', "<b>", "two\nlines", "100% :x", "b
 
 
 def assert_same(found, model, frame, calendar=None):
-    batches = Scoring(model, FrameTable(frame), calendar).batches(every_row=True)
-    expected = pa.Table.from_batches(batches).to_pandas()
+    expected = Scoring(model, FrameTable(frame), calendar).table().to_pandas()
     if model.id_column:
         found, expected = (own.sort_values(own.columns[0], ignore_index=True) for own in (found, expected))
-    found = found.drop(columns="contact", errors="ignore")
-    expected = expected.drop(columns="contact", errors="ignore")
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=0, atol=1e-6)
 
 
@@ -78,7 +75,9 @@ def every_scorer(n_classes):
     assert len({tuple(v.name for v in model.variables) for model in models}) == 1
     assert all(len(fold.pairs) for fold in bags[0].folds)
     stack = Stack(np.linspace(0.05, 0.2, len(bags)), np.linspace(0.3, -0.3, n_classes))
-    return replace(models[0], kind=COMMITTEE, bags=bags, stack=stack)
+    return replace(
+        models[0], kind=COMMITTEE, bags=bags, stack=stack, contact_above=0.4 if n_classes == 2 else None
+    )
 
 
 @cache
@@ -156,6 +155,17 @@ def test_the_statement_can_be_wrapped_and_reads_a_table_in_a_schema(database):
     statement = scoring_sql(telecom(), database.engine, 'crm."it\'s a.b; --"')
     database.connection.execute(f"CREATE TABLE scores AS SELECT * FROM ({statement}) AS own")
     assert_same(database.run("SELECT * FROM scores"), telecom(), frame)
+
+
+def test_nothing_in_the_code_or_the_values_looks_like_a_parameter(database):
+    frame = random_table(5, 20, 4).rename(columns={"100% :x": "plain"})
+    model = every_scorer(4)
+    renamed = (replace(v, name="plain") if v.name == "100% :x" else v for v in model.variables)
+    model = replace(model, variables=tuple(renamed), classes=replace(model.classes, labels=(1, 2, 3, 4)))
+    statement = scoring_sql(model, database.engine, "customers")
+    assert "%" not in statement and not sqlalchemy.text(statement).compile().params
+    database.load(frame)
+    assert_same(database.run(statement), model, frame)
 
 
 def test_an_absent_column_is_an_error_and_an_empty_table_has_no_scores(database):
