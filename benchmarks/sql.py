@@ -45,7 +45,7 @@ def _rows(
     title: str, X: pd.DataFrame, y: pd.Series, table: pd.DataFrame, engines: dict[str, Callable[..., Any]]
 ) -> Iterator[list[object]]:
     fitted = brs.PropensityClassifier(random_state=0).fit(X, y)
-    model, table = fitted.model_, table.assign(row=np.arange(len(table)))
+    model, table = fitted.model_, table.copy().assign(row=np.arange(len(table)))
     expected = fitted.predict_proba(table)[:, model.classes.positive]
     for engine, execute in engines.items():
         statement, exporting = timed(scoring_sql, model, engine, TABLE, id_column="row")

@@ -6,6 +6,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 import psycopg
+import pyarrow as pa
 import pytest
 
 from brs.export.dialects import name
@@ -35,7 +36,7 @@ class Database:
                 f"INSERT INTO {table} VALUES ({', '.join('?' * frame.shape[1])})", rows
             )
         else:
-            self.connection.from_df(frame).insert_into(table)
+            self.connection.from_arrow(pa.Table.from_pandas(frame, preserve_index=False)).insert_into(table)
 
     def run(self, statement):
         cursor = self.connection.execute(statement)
