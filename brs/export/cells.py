@@ -24,8 +24,11 @@ from brs.tables.numbers import _SPACES, EXACT_DIGITS, plain_numbers
 MISSING_WORDS = _MISSING.to_pylist()
 CURRENCIES = "$€£¥₹"
 _BLANKS = " \t\n\f\r"
+# As East Asian keyboards type them. The marks count only beside such a digit.
+_WIDE_DIGITS = "".join(map(chr, range(0xFF10, 0xFF1A)))
+_WIDE_MARKS = "\uff04\uff05\uff08\uff09\uff0b\uff0c\uff0d\uff0e\uffe5\u3000\u00a0"
 _LETTERS_END = 0x1F000  # No character past this one has a case.
-_BOOLEANS = (("yes", "no"), ("t", "f"), ("y", "n"))
+_BOOLEANS = (("yes", "no"), ("y", "n"))
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,18 @@ class Coding:
 
     @classmethod
     def of(cls, variable: Variable) -> "Coding":
+        """The variable itself is asked about every value that it may know, true and false among them."""
         if isinstance(variable, Numeric):
-            known = [*variable.words, *variable.strays, *sorted(PLACEHOLDERS)]
+            known = list(dict.fromkeys([*variable.words, *variable.strays, *sorted(PLACEHOLDERS), "t", "f"]))
             return cls(_word_codes(variable, known), None, variable.edges, None)
         levels = pa.array(variable.levels, pa.string())
         plain = plain_numbers(levels)
-        numbers = np.unique(np.concatenate([plain, digits_as_numbers(levels)]))
+        numbers = np.unique(np.concatenate([plain, digits_as_numbers(levels), [0, 1]]))
         numbers = numbers[np.isfinite(numbers)] + 0.0
         codes = variable.encode(Column(numbers, np.empty(0, np.int64), None))
         words = _word_codes(variable, levels.filter(np.isnan(plain)).to_pylist())
-        return cls(words, variable.rare, numbers, codes.tolist())
+        found = codes != variable.rare
+        return cls(words, variable.rare, numbers[found], codes[found].tolist())
 
 
 def _word_codes(variable: Variable, words: list[str]) -> dict[str, int]:
@@ -71,8 +76,10 @@ def column_text(dialect: Dialect, column: str, variable: Variable) -> str:
 def word_of(dialect: Dialect, text: str, words: Iterable[str]) -> str:
     """Trimmed and folded, as far as it takes to find `words`; NULL for what stands for no value."""
     blanks = dialect.text(_folds()[1])
+    is_formula = f"length({text}) > 2 AND substr({text}, 1, 2) = '=\"' AND {dialect.last(text)} = '\"'"
+    unwrapped = f"CASE WHEN {is_formula} THEN substr({text}, 3, length({text}) - 3) ELSE {text} END"
     values = {
-        "trimmed": f"rtrim(ltrim({text}, {blanks}), {blanks})",
+        "trimmed": f"rtrim(ltrim({unwrapped}, {blanks}), {blanks})",
         "folded": dialect.fold("trimmed", _folding(words)),
     }
     return dialect.let(values, f"CASE WHEN folded NOT IN ({dialect.texts(MISSING_WORDS)}) THEN folded END")
@@ -80,13 +87,14 @@ def word_of(dialect: Dialect, text: str, words: Iterable[str]) -> str:
 
 def number_of(dialect: Dialect, word: str, keeps_codes: str) -> str:
     """The number that a word spells, or NULL. If `keeps_codes`, 007 and very long whole numbers are none."""
-    signs = dialect.text(f"-+\u2212(.{_BLANKS}{CURRENCIES}")
+    signs = dialect.text(f"-+\u2212(.{_BLANKS}{CURRENCIES}{_WIDE_MARKS}")
+    first = f"substr(ltrim({word}, {signs}), 1, 1)"
     return (
         f"CASE WHEN {dialect.is_plain(word)} THEN {_plain(dialect, word, keeps_codes)} "
         f"WHEN {word} = 'true' THEN 1 WHEN {word} = 'false' THEN 0 "
         f"WHEN {word} IN ('inf', '+inf', 'infinity') THEN 1e308 "
         f"WHEN {word} IN ('-inf', '-infinity') THEN -1e308 "
-        f"WHEN substr(ltrim({word}, {signs}), 1, 1) BETWEEN '0' AND '9' THEN {_spelled(dialect, word)} END"
+        f"WHEN {first} IN ({dialect.texts(DIGITS + _WIDE_DIGITS)}) THEN {_spelled(dialect, word)} END"
     )
 
 
@@ -102,11 +110,13 @@ def _plain(dialect: Dialect, text: str, keeps_codes: str) -> str:
 def _spelled(dialect: Dialect, word: str) -> str:
     """A number as people format it: (1,234.50), 12-, € 12 or 7%."""
     percent, blanks = dialect.text("%"), dialect.text(_BLANKS)
-    commas = "bare"
-    for space in _SPACES:
-        commas = f"replace({commas}, {dialect.text(space)}, ',')"
+    digits, marks = (
+        {c: unicodedata.normalize("NFKC", c) for c in own} for own in (_WIDE_DIGITS, _WIDE_MARKS)
+    )
     values = {
-        "dashed": f"replace({word}, '\u2212', '-')",
+        "narrow_digits": dialect.replaced(word, digits.items()),
+        "narrow": dialect.replaced("narrow_digits", marks.items()),
+        "dashed": f"replace(CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow END, '\u2212', '-')",
         "signed": (
             f"CASE WHEN substr(dashed, 1, 1) = '(' AND {dialect.last('dashed')} = ')' "
             "THEN '-' || substr(dashed, 2, length(dashed) - 2) "
@@ -122,7 +132,7 @@ def _spelled(dialect: Dialect, word: str) -> str:
             f"THEN rtrim(substr(unpriced, 1, length(unpriced) - 1), {dialect.text(_BLANKS + chr(0xA0))}) "
             "ELSE unpriced END"
         ),
-        "commas": commas,
+        "commas": dialect.replaced("bare", ((space, ",") for space in _SPACES)),
         "ungrouped": f"CASE WHEN {dialect.is_grouped('commas')} THEN replace(commas, ',', '') ELSE bare END",
     }
     scale = f"CASE WHEN {dialect.last('dashed')} = {percent} THEN 100 ELSE 1 END"

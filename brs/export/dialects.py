@@ -59,6 +59,11 @@ class Dialect(ABC):
     def texts(self, values: Iterable[str]) -> str:
         return ", ".join(map(self.text, values))
 
+    def replaced(self, text: str, changes: Iterable[tuple[str, str]]) -> str:
+        for old, new in changes:
+            text = f"replace({text}, {self.text(old)}, {self.text(new)})"
+        return text
+
     def identity(self, column: str) -> str:
         """What two columns' names have in common if the engine cannot tell them apart."""
         return column.encode().lower().decode()

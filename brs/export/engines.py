@@ -231,9 +231,7 @@ class SQLite(Dialect):
         # SQLite knows the case of ASCII letters alone, and does not compose.
         changes, steps, last = [*folding.lower.items(), *folding.composed.items()], {}, f"lower({text})"
         for i, some in enumerate(slices(len(changes), 8)):
-            for old, new in changes[some]:
-                last = f"replace({last}, {self.text(old)}, {self.text(new)})"
-            steps[f"folded{i}"], last = last, f"folded{i}"
+            steps[f"folded{i}"], last = self.replaced(last, changes[some]), f"folded{i}"
         if not steps:
             return last
         return f"CASE WHEN {text} GLOB '*[^ -~]*' THEN {self.let(steps, last)} ELSE lower({text}) END"

@@ -22,6 +22,7 @@ WORDS = ["gold", "zürich", "straße", "ελλάδα", "москва", "istanbul
 WORDS += ["50%x", ":x", 'q": 1', "*/", "--", "{a,b}", "[0]", "?", "02116", "007", "1234567890123456789", "😀"]
 CATEGORY = Categorical("x", (*WORDS, "1", "7", "0", "-2.5", "0.07", "1234.5", "1e-07", "1e+16"), np.arange(3))
 TEXTS = [
+    *['="007"', '=" Gold"', '="1.5"', '=""', '="', "t", "F", "\uff11\uff0e\uff15", "\uffe5\uff17", "7\uff05"],
     *["", " ", "NA", "n/a", "NaN", "null", "None", "#N/A", "\\N", "<NA>", "-", "Unknown", "#DIV/0!", "stray"],
     *[
         "1",
@@ -122,7 +123,7 @@ def assert_coded_alike(database, variable, values, kind=None):
 @pytest.mark.parametrize("variable", [NUMBER, CATEGORY], ids=["number", "category"])
 def test_text_as_people_write_it(database, variable):
     rng = np.random.default_rng(0)
-    pieces = [*"001257.,-+ e()%$€'\u00a0\u2212", "234", ",234", "12"]
+    pieces = [*"001257.,-+ e()%$€'\u00a0\u2212", "234", ",234", "12", *"\uff10\uff11\uff0c\uff0d"]
     drawn = ["".join(rng.choice(pieces, size)) for size in rng.integers(1, 7, 6000)]
     assert_coded_alike(database, variable, [*TEXTS, None, *drawn])
 
@@ -142,6 +143,16 @@ def test_text_as_people_write_it(database, variable):
 )
 def test_typed_columns(database, variable, kind, values):
     assert_coded_alike(database, variable, values, kind)
+
+
+@pytest.mark.parametrize(
+    "variable",
+    [Numeric("x", np.array([0.5]), (), (), np.arange(3)), Categorical("x", ("t", "f"), np.arange(3))],
+    ids=["number", "category"],
+)
+def test_truth_as_postgres_writes_it(database, variable):
+    assert_coded_alike(database, variable, ["t", "F", "true", "0", "1", "x"])
+    assert_coded_alike(database, variable, [True, False, None], "BOOLEAN")
 
 
 def test_values_at_an_edge_and_one_bit_from_it(database):
