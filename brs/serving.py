@@ -1,16 +1,23 @@
 """The loader that MLflow calls for a logged model. It needs nothing from MLflow itself."""
 
+from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from brs import threads
+from brs.binning.calendar import Calendar
+from brs.errors import InputError
 from brs.explain.contributions import Explainer
 from brs.model import Model
 from brs.scoring import Scoring
 from brs.store.folder import load_model
+from brs.tables.dates import DateOrder
 from brs.tables.frames import FrameTable
+from brs.tables.numbers import EXACT_DIGITS
 
 
 class ServedModel:
@@ -21,19 +28,46 @@ class ServedModel:
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Raw columns in; out come the columns that `brs score` writes, a row for each row.
 
-        `params` may ask for a number of `reasons`.
+        `params` may ask for a number of `reasons`, and give the rows' `as_of` and `date_order`.
         """
         if isinstance(model_input, dict) and not any(map(pd.api.types.is_list_like, model_input.values())):
             model_input = [model_input]
-        frame = pd.DataFrame(model_input)
-        scoring = Scoring(self.model, FrameTable(frame), explainer=self._explainer)
+        params = params or {}
+        # As objects, whole numbers stay whole beside a blank.
+        frame = pd.DataFrame(model_input, dtype=object if isinstance(model_input, list | dict) else None)
+        scoring = Scoring(self.model, FrameTable(frame), _calendar(params), self._explainer)
         with threads.budget(None):
-            scores = scoring.table(reasons=(params or {}).get("reasons", 0))
+            scores = scoring.table(reasons=params.get("reasons", 0))
+        if scores.column_names[0] not in ("score", f"p_{self.model.classes.labels[0]}"):
+            scores = scores.set_column(0, scores.column_names[0], _ids(scores[0], scores.column_names[0]))
         self._explainer = self._explainer or scoring.explainer
         answer = scores.to_pandas().set_axis(frame.index)
         for name in answer.columns[answer.isna().any()]:  # MLflow would write NaN, which is not JSON.
             answer[name] = pd.Series(scores[name].to_pylist(), frame.index, object)
         return answer
+
+
+def _calendar(params: dict[str, Any]) -> Calendar:
+    """MLflow gives "" for a parameter that the request leaves out."""
+    order, as_of = params.get("date_order") or None, params.get("as_of")
+    if order not in (None, *get_args(DateOrder)):
+        raise InputError(f"date_order is {order!r}. Give day-first or month-first.")
+    try:
+        return Calendar(order, date.fromisoformat(str(as_of)) if as_of else None)
+    except ValueError:
+        raise InputError(f"as_of is {as_of!r}. Write the day as 2026-12-31.") from None
+
+
+def _ids(ids: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """Whole numbers again, where one blank has made MLflow read them all as floats."""
+    if not pa.types.is_floating(ids.type) or not pc.all(pc.equal(ids, pc.floor(ids))).as_py():
+        return ids
+    if pc.max(pc.abs(ids)).as_py() >= 2**53:
+        raise InputError(
+            f"The ids in {name!r} have over {EXACT_DIGITS} digits, and were rounded on the way. "
+            "Send them as JSON strings."
+        )
+    return ids.cast(pa.int64())
 
 
 def _load_pyfunc(path: str) -> ServedModel:

@@ -62,11 +62,13 @@ def rows(table):
     return table[:40].drop(columns="churn")
 
 
-@pytest.fixture(params=["csv", "xlsx", "frame", "served"])
+@pytest.fixture(params=["csv", "xlsx", "frame", "served", "posted"])
 def score(request, model, tmp_path):
     def run(frame):
         if request.param == "served":
             return ServedModel(model).predict(frame.to_dict("records")).score.tolist()
+        if request.param == "posted":
+            return ServedModel(model).predict(posted(frame)).score.tolist()
         path = tmp_path / f"new.{request.param}"
         if request.param != "frame":
             (frame.to_csv if request.param == "csv" else frame.to_excel)(path, index=False)
@@ -74,6 +76,11 @@ def score(request, model, tmp_path):
         return pa.Table.from_batches(Scoring(model, source).batches())["score"].to_pylist()
 
     return run
+
+
+def posted(frame):
+    """What MLflow makes of a CSV body."""
+    return pd.read_csv(io.StringIO(frame.to_csv(index=False)))
 
 
 def scores_of(model, source):
@@ -125,6 +132,7 @@ SAME_ROWS = {
     "truth as t and f": lambda f: f.assign(paper=np.where(f.paper, "t", "f")),
     "dates day first": lambda f: f.assign(seen=f.seen.dt.strftime("%d/%m/%Y")),
     "dates month first": lambda f: f.assign(seen=f.seen.dt.strftime("%m/%d/%Y")),
+    "dates as numbers": lambda f: f.assign(seen=f.seen.dt.strftime("%Y%m%d").astype(int)),
     "dates in words": lambda f: f.assign(seen=f.seen.dt.strftime("%d %b %Y")),
 }
 
@@ -172,6 +180,47 @@ def test_ids_are_written_back_unchanged(model, rows, tmp_path, out):
     assert ServedModel(model).predict(rows[:6].assign(id=ids)).id.tolist() == ids
 
 
+def test_a_blank_in_each_column_changes_no_served_score(model, score, rows):
+    holed = rows.convert_dtypes().mask(np.eye(*rows.shape, dtype=bool))
+    assert_allclose(score(holed), scores_of(model, FrameTable(holed)), rtol=1e-12)
+
+
+def test_served_ids_stay_whole_beside_a_blank_and_are_never_rounded(model, rows):
+    served, long = ServedModel(model), 1234567890123456789
+    assert list(map(str, served.predict(posted(rows[:2].assign(id=["7", None]))).id)) == ["7", "None"]
+    records = [row | {"id": own} for row, own in zip(rows.to_dict("records"), [long, None], strict=False)]
+    assert served.predict(records).id.tolist() == [long, None]
+    assert served.predict(posted(rows[:1].assign(id=long))).id.tolist() == [long]
+    with pytest.raises(InputError, match="JSON strings"):
+        served.predict(posted(rows[:2].assign(id=[str(long), None])))
+
+
+def test_a_request_gives_its_day_and_its_date_order(model, rows):
+    served, later = ServedModel(model), rows.assign(seen=rows.seen + pd.Timedelta(days=364))
+    with pytest.raises(InputError, match="as-of"):
+        served.predict(later, {"as_of": "", "date_order": ""})
+    expected = served.predict(rows, {"as_of": "2024-06-30"})
+    pd.testing.assert_frame_equal(served.predict(later, {"as_of": "2025-06-29"}), expected)
+    pd.testing.assert_frame_equal(
+        served.predict(rows.assign(seen="03/04/2024"), {"date_order": "day-first"}),
+        served.predict(rows.assign(seen="2024-04-03")),
+    )
+    for name in ("as_of", "date_order"):
+        with pytest.raises(InputError, match=f"{name} is 'soon'"):
+            served.predict(rows, {name: "soon"})
+
+
+def test_a_model_with_a_time_scores_a_table_of_one_day_without_it(table, rows):
+    months = np.resize([20240630, 20240731, 20240831], N_ROWS)
+    served = ServedModel(outcome_of(table.assign(month=months), models=["rlr"], id="id", time="month").model)
+    pd.testing.assert_frame_equal(
+        served.predict(rows, {"as_of": "2024-07-31", "reasons": 5}),
+        served.predict(rows.assign(month=20240731), {"reasons": 5}),
+    )
+    with pytest.raises(InputError, match=r"'month'.*--as-of"):
+        served.predict(rows)
+
+
 def text(frame, **options):
     return frame.to_csv(**{"index": False} | options)
 
@@ -212,6 +261,7 @@ EXPORTS = {
     "semicolons.csv": lambda f: text(f, sep=";", decimal=",", date_format="%d.%m.%Y").encode("cp1252"),
     "sep line.csv": lambda f: "sep=;\r\n" + text(f, sep=";", decimal=",", lineterminator="\r\n"),
     "unicode text.txt": lambda f: text(f, sep="\t", date_format="%-m/%-d/%y").encode("utf-16"),
+    "warehouse.csv": lambda f: text(f, date_format="%Y%m%d"),
     "bom.csv": lambda f: text(f).encode("utf-8-sig"),
     "report.csv": lambda f: (
         f"Customers\nExported,1 July\n\n{text(f)},,,,,,,,\nTotal,9,8,,,,,,\n\nFor internal use"

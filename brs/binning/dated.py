@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from brs.arrays import Floats
 from brs.binning.variables import MISSING, PLACEHOLDERS, Numeric
 from brs.tables.cells import Column
-from brs.tables.dates import DateStyle, day_number
+from brs.tables.dates import DateStyle, compact_days, day_number
 
 # An "age" runs from the date to the row's time or to the as-of day; a "gap" to another column's date.
 Measure = Literal["age", "gap", "weekday"]
@@ -30,6 +31,11 @@ class DateColumn:
     strays: tuple[str, ...]  # Words and numbers among the dates, read as missing.
     # How many days past the as-of day its dates may plausibly lie. None if they ran into the future.
     leeway: int | None = None
+
+    @cached_property
+    def takes_remarks(self) -> bool:
+        """Whether people type words of their own into the column, so that new ones are to be expected."""
+        return sum(map(is_remark, self.strays)) > 1
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,11 @@ class Dated(Numeric):
     def columns(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.dates)
 
+    @property
+    def time(self) -> str | None:
+        """The column that dates each row, if this is an age that is counted to it."""
+        return self.dates[1].name if self.measure == "age" and not self.clock else None
+
     def encode_days(self, start: Floats, end: Floats | int) -> NDArray[np.uint16]:
         return self._code(measured(self.measure, start, end))
 
@@ -77,8 +88,13 @@ def is_no_date(word: str) -> bool:
     return word in PLACEHOLDERS or bool(_ZERO_DATE.fullmatch(word))
 
 
+def is_remark(word: str) -> bool:
+    """Without a digit, it is no date in a spelling that we cannot read."""
+    return not any(map(str.isdigit, word))
+
+
 def days_by_row(column: Column, by_word: Floats) -> Floats:
-    days = np.full(len(column.numbers), np.nan)
+    days = compact_days(column.numbers)
     days[column.numbers == np.inf] = day_number(date.max)  # PostgreSQL's "infinity".
     days[column.numbers == -np.inf] = day_number(date.min)
     if column.words is not None:

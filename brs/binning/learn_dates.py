@@ -7,6 +7,7 @@ from datetime import date
 from itertools import combinations, count
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -17,15 +18,20 @@ from brs.binning.learn import MAX_STRAYS, Learnt, are_few, learn_quantity
 from brs.binning.variables import PLACEHOLDERS
 from brs.settings import BinningSettings
 from brs.tables.cells import Column
-from brs.tables.dates import DATE_LIKE, DateOrder, Spellings, day_number, day_of
+from brs.tables.dates import DATE_LIKE, DateOrder, Spellings, compact_days, day_number, day_of
 from brs.tables.numbers import number_text
 
 MAX_PAIRED = 5  # The fullest date columns, between which gaps are measured.
 MIN_LEEWAY = 31
+LAST_DATES = 10  # So many show how abruptly a column ends.
+# "No date" among numbers such as 20261231, as text and as a number.
+_COMPACT_BLANKS = ("0", "00000000", "-1", "10101", "00010101", "99999999")
+_NAMED_A_DATE = re.compile(r"(?<![a-z])((birth)?date|datum|dt|day|dob|snapshot)(?![a-z])")
 _LONG_AGO = day_number(date(1901, 1, 1))  # Earlier dates are some system's "no date".
 # The latest of such dates says nothing about the day of the export, even if it has passed by now.
 _NOT_RECENT = re.compile(
-    r"birth|expir|renew|matur|deadline|(?<![a-z])(dob|born|ends?|due|until|next|valid to)(?![a-z])"
+    r"birth|expir|renew|matur|deadline|churn|cancel|terminat"
+    r"|(?<![a-z])(dob|born|ends?|due|until|next|valid to)(?![a-z])"
 )
 
 
@@ -40,27 +46,28 @@ class Dates:
         return self.days[(self.days >= _LONG_AGO) & (self.days < FAR_FUTURE)].astype(np.float64)
 
 
-def find_dates(name: str, column: Column, order: DateOrder | None) -> Dates | None:
-    """The column as dates, if that is what it holds but for a few strays."""
-    if column.words is None:
+def find_dates(name: str, column: Column, order: DateOrder | None, *, expected: bool = False) -> Dates | None:
+    """The column as dates, if that is what it holds but for a few strays. A time is `expected` to."""
+    compact = _has_compact_dates(name, column.numbers, expected)
+    if not compact and not (column.words is not None and _has_spelt_dates(column.words.dictionary)):
         return None
-    words = column.words.dictionary
-    # Strays are limited, so the first words settle it for an ordinary column, however many it has.
-    head = words[: 2 * MAX_STRAYS]
-    alike = head.filter(pc.match_substring_regex(head, DATE_LIKE))
-    needed = max(len(head) - MAX_STRAYS - len(PLACEHOLDERS), 1)
-    if len(alike) < needed or Spellings(alike).possible().sum() < needed:
-        return None
+    written = column.words if column.words is not None else pa.array([], pa.string()).dictionary_encode()
+    words = written.dictionary
     spellings = Spellings(words)
     possible = spellings.possible()
-    sizes = np.bincount(column.words.indices.to_numpy(), minlength=len(words))
+    sizes = np.bincount(written.indices.to_numpy(), minlength=len(words))
     numbers, counts = np.unique(column.numbers[np.isfinite(column.numbers)] + 0.0, return_counts=True)
-    if np.count_nonzero(~possible) + len(numbers) > len(head) + MAX_STRAYS:
+    valid = ~np.isnan(compact_days(numbers))
+    if np.count_nonzero(~possible) + np.count_nonzero(~valid) > 3 * MAX_STRAYS:
         return None
-    others = zip(words.filter(~possible).to_pylist(), sizes[~possible].tolist(), strict=True)
-    strays = {word: size for word, size in others if not is_no_date(word)}
-    strays.update(zip(map(number_text, numbers.tolist()), counts.tolist(), strict=True))
-    if not are_few(strays, int(sizes[possible].sum()), int(possible.sum())):
+    others = [
+        *zip(words.filter(~possible).to_pylist(), sizes[~possible].tolist(), strict=True),
+        *zip(map(number_text, numbers[~valid].tolist()), counts[~valid].tolist(), strict=True),
+    ]
+    blanks = _COMPACT_BLANKS if compact else ()
+    strays = {word: size for word, size in others if not (is_no_date(word) or word in blanks)}
+    n_dates = int(sizes[possible].sum() + counts[valid].sum())
+    if not are_few(strays, n_dates, int(possible.sum() + valid.sum())):
         return None
     style = spellings.style(name, order)
     notice = None
@@ -68,7 +75,7 @@ def find_dates(name: str, column: Column, order: DateOrder | None) -> Dates | No
         total = sum(strays.values())
         notice = f"{name!r}: {total:,} values that are not dates, such as {min(strays)!r}, count as missing."
     days = days_by_row(column, spellings.days(style)).astype(np.float32)
-    return Dates(DateColumn(name, style, tuple(sorted(strays))), days, notice)
+    return Dates(DateColumn(name, style, tuple(sorted([*strays, *blanks]))), days, notice)
 
 
 def set_clock(found: Sequence[Dates], calendar: Calendar) -> tuple[Clock, str | None]:
@@ -77,11 +84,15 @@ def set_clock(found: Sequence[Dates], calendar: Calendar) -> tuple[Clock, str | 
         return Clock(day_number(calendar.as_of), 0, inferred=False), None
     today = day_number(date.today())
     ends = [
-        (end, dates.column.name)
+        (end, dates.column.name, 2 * len(dates.real()) > len(dates.days))
         for dates in found
         if not _NOT_RECENT.search(_as_words(dates.column.name)) and (end := _latest(dates, today)) is not None
     ]
-    day, name = max(ends, default=(today, None))
+    # A date that few rows have, in the year after the others end, may be the outcome's: it came later.
+    full = max((end for end, _, is_full in ends if is_full), default=-np.inf)
+    day, name = max(
+        ((end, name) for end, name, _ in ends if not 7 < end - full <= 366), default=(today, None)
+    )
     why = "today" if name is None else f"the latest date in {name!r}"
     notice = (
         f"Ages of dates are counted from {day_of(day)}, {why}. If the table is of another day, give --as-of."
@@ -122,6 +133,31 @@ def date_variables(
         yield variable(f"{start.column.name}: days to {end.column.name}", "gap", start, end)
 
 
+def _has_spelt_dates(words: pa.Array) -> bool:
+    # Strays are limited, so the first words settle it for an ordinary column, however many it has.
+    head = words[: 2 * MAX_STRAYS]
+    alike = head.filter(pc.match_substring_regex(head, DATE_LIKE))
+    needed = max(len(head) - MAX_STRAYS - len(PLACEHOLDERS), 1)
+    return len(alike) >= needed and Spellings(alike).possible().sum() >= needed
+
+
+def _has_compact_dates(name: str, numbers: Floats, expected: bool) -> bool:
+    """Whether numbers are dates such as 20261231, but for blanks and 1% of errors."""
+    if not np.fmax.reduce(numbers, initial=0) >= 1901_01_01:  # All that an ordinary column costs.
+        return False
+    filled = numbers[np.isfinite(numbers) & ~np.isin(numbers, list(map(float, _COMPACT_BLANKS)))]
+    if np.count_nonzero(np.isnan(compact_days(filled[:200]))) > 100:
+        return False
+    days = compact_days(filled)
+    if 100 * np.count_nonzero(np.isnan(days)) > len(days):
+        return False
+    real = np.unique(filled[(days >= _LONG_AGO) & (days < FAR_FUTURE)])
+    if expected or _NAMED_A_DATE.search(_as_words(name)):
+        return len(real) > 0
+    # One number in 27 is a date by chance. Within one month, so is every code of a short series.
+    return len(real) >= (5 if len(np.unique(real // 100)) > 1 else 20)
+
+
 def _as_words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
@@ -137,7 +173,10 @@ def _latest(dates: Dates, today: int) -> int | None:
 
 
 def _leeway(dates: Dates, day: int) -> int | None:
-    real = dates.real()
-    if not len(real) or np.count_nonzero(real > day + 1) > max(0.002 * len(real), 1):
+    real = np.sort(dates.real())
+    past = real[real <= day + 1]
+    if len(past) < LAST_DATES or len(real) - len(past) > max(0.002 * len(real), len(real) >= 200):
         return None
-    return max(int(np.ptp(np.quantile(real, [0.01, 0.99]))) // 20, MIN_LEEWAY)
+    # Where the latest dates are far apart, other rows of the same export lie well beyond them.
+    thinning = 1.5 * (past[-1] - past[-LAST_DATES]) - (day - past[-1])
+    return int(max(np.ptp(np.quantile(real, [0.01, 0.99])) // 20, thinning, MIN_LEEWAY))

@@ -148,7 +148,7 @@ def _origin(
     """What ages are counted to: each row's time if that is a date, else the as-of day."""
     if calendar.time:
         column = spool.read(slice(n_features, n_features + 1)).column(0)
-        if time := find_dates(calendar.time, column, calendar.order):
+        if time := find_dates(calendar.time, column, calendar.order, expected=True):
             return time, None
     return set_clock(found, calendar)
 

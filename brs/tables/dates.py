@@ -135,6 +135,15 @@ def read_days(words: pa.Array, name: str, order: DateOrder | None) -> Floats:
     return spellings.days(spellings.style(name, order)) + _seconds(words) / 86_400
 
 
+def compact_days(numbers: Floats) -> Floats:
+    """The day of each number such as 20261231, and NaN for the others."""
+    days = np.full(len(numbers), np.nan)
+    at = np.flatnonzero((numbers >= 1000_00_00) & (numbers < 10_000_00_00) & (numbers == np.rint(numbers)))
+    digits = numbers[at].astype(np.int64)
+    days[at] = _days(digits // 10_000, digits // 100 % 100, digits % 100)
+    return days
+
+
 def day_number(day: date) -> int:
     return day.toordinal() - _EPOCH
 

@@ -52,7 +52,8 @@ class DelimitedFile:
         # Files that were joined repeat it. A header of numbers, or of one name, could be a row.
         is_distinct = len(header) > 1 and not all(map(NUMBER.fullmatch, header))
         self._header = "".join(lines[spans[at]]).rstrip("\r\n") if is_distinct else ""
-        at += at + 1 < len(rows) and len(header) > 1 and _is_rule(lines[spans[at + 1].start])
+        self._aligned = at + 1 < len(rows) and len(header) > 1 and _is_rule(lines[spans[at + 1].start])
+        at += self._aligned
         self._skipped_lines = spans[at].stop
         self._skipped_characters = sum(map(len, lines[: spans[at].stop]))
         self.decimal = decimal or self._decimal_mark(rows[at + 1 :])
@@ -69,7 +70,8 @@ class DelimitedFile:
             for rows in whole_rows(
                 body, self.delimiter, width, self._header, self.name, self._skipped_lines + 1
             ):
-                yield Block(replace(rows, fields=fields), self.name, first_row, self.decimal)
+                own = replace(rows, fields=fields, aligned=self._aligned)
+                yield Block(own, self.name, first_row, self.decimal)
                 first_row += len(rows.rows)
 
     def _body(self, pieces: Iterable[str]) -> Iterator[tuple[str, bool]]:
@@ -88,7 +90,8 @@ class DelimitedFile:
         lines = lines[max((i + 1 for i, line in enumerate(lines) if line.count('"') % 2), default=0) :]
         with suppress(csv.Error):
             tail = [next(csv.reader([line], delimiter=self.delimiter)) for line in lines]
-            return sum(map(len, lines[len(lines) - footer_rows(tail, self._head, len(self.columns)) :]))
+            n_rows = footer_rows(tail, self._head, len(self.columns), self.decimal)
+            return sum(map(len, lines[len(lines) - n_rows :]))
         return 0
 
     def _first_lines(self) -> list[str]:

@@ -4,6 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+import pyarrow as pa
+
+from brs.tables.numbers import spelled_numbers
 from brs.tables.source import DecimalMark
 
 Rows = Sequence[Sequence[str]]
@@ -16,13 +20,20 @@ NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 RULE = re.compile(r"[\s|+,;:]*[-=]{2}[-=\s|+,;:]*")  # Drawn under the header by psql, mysql and sqlcmd.
 _DECIMAL_COMMA = re.compile(r"\D{0,2}(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([. ]\d{3})+),\d+)\D{0,2}")
 _DECIMAL_POINT = re.compile(r"\D{0,2}(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}([, ]\d{3})+)\.\d+)\D{0,2}")
-_TOTAL = re.compile(r"(?i)((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?")
+_SUM = re.compile(r"(?i)((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt)\s*:?")
+_TOTAL = re.compile(rf"{_SUM.pattern}|((grand|overall) )?(average|mean)\s*:?")
 _AMOUNT = re.compile(r"[^\w]*(\d[^A-Za-z]*([eE][-+]?\d+)?)?")
 _NOTE = re.compile(
-    r"(?i)\(?[\d,.]+ (rows?|records?|row\(s\))\b.*|\\\.|```|[#*©] .*"
+    r"(?i)\([\d,.]+ (rows?|records?|row\(s\))\b.*\)|[\d,.]+ rows?|\\\.|```|© .*|end of (report|file|data)\W*"
     r"|(source|notes?|total|rows|records|completion time|time)( \w+)?: .*"
+    r"|(report )?(generated|exported|printed|created)\b.*\d[-/.:]\d.*"
+)
+# These also fit names such as Printed Matter Ltd, so the row must not be shaped like a customer's.
+_NOTE_OR_NAME = re.compile(
+    r"(?i)[\d,.]+ (rows?|records?|row\(s\))(?!\w).*|[#*] .*"
     r"|(report )?(generated|exported|printed|created|end of)\b.* .*"
 )
+_SENTENCE = re.compile(r"\S+ (\S+ )*[a-z]{4}.*")  # A name has capitals, but for a "de" or "von".
 
 
 def is_blank_row(row: Sequence[str]) -> bool:
@@ -50,7 +61,7 @@ def header_row(rows: Rows) -> int:
     return 0
 
 
-def footer_rows(tail: Rows, head: Rows, width: int) -> int:
+def footer_rows(tail: Rows, head: Rows, width: int, decimal: DecimalMark | None) -> int:
     """How many of a table's last rows are totals, notes and the blank rows around them.
 
     `head` is some of the table's first rows. A row that could be a customer's is never counted.
@@ -61,13 +72,18 @@ def footer_rows(tail: Rows, head: Rows, width: int) -> int:
     filled = [at for at, row in enumerate(tail) if not is_blank_row(row)]
     while filled:
         at = filled.pop()
-        cells = [(i, cell.strip()) for i, cell in enumerate(tail[at]) if cell.strip()]
-        above = [tail[i] for i in filled]
-        is_prose = len(cells) == 1 and " " in cells[0][1] and _is_set_off(tail, at)
-        if not (is_prose or _is_note(cells, width) or _is_total(cells, above, head)):
+        if not (_is_note(tail, at, width) or _is_total(tail, at, head, decimal)):
             break
         end = filled[-1] + 1 if filled else at
     return len(tail) - end
+
+
+def _cells(row: Sequence[str]) -> list[tuple[int, str]]:
+    return [(i, cell.strip()) for i, cell in enumerate(row) if cell.strip()]
+
+
+def _column(rows: Rows, at: int) -> list[str]:
+    return [row[at].strip() for row in rows if len(row) > at and row[at].strip()]
 
 
 def _is_set_off(tail: Rows, at: int) -> bool:
@@ -77,30 +93,53 @@ def _is_set_off(tail: Rows, at: int) -> bool:
     return 0 in sizes[last:] and any(min(pair) > 1 for pair in pairwise(sizes))
 
 
-def _is_note(cells: list[tuple[int, str]], width: int) -> bool:
+def _is_note(tail: Rows, at: int, width: int) -> bool:
+    cells, set_off = _cells(tail[at]), _is_set_off(tail, at)
     text = cells[0][1]
+    # Some writers leave out every row's last, empty fields.
+    ragged = any(1 < len(row) < width and not _NOTE.match(row[0]) for row in tail[:at])
+    apart = set_off or (len(tail[at]) < width and not ragged)
+    worded = bool(_NOTE.fullmatch(text) or (apart and _NOTE_OR_NAME.fullmatch(text)))
     if len(cells) == 1:
-        return bool(_NOTE.fullmatch(text) or RULE.fullmatch(text))
+        return worded or bool(RULE.fullmatch(text) or (set_off and _SENTENCE.fullmatch(text)))
     # A note that holds the delimiter.
-    return cells[-1][0] == len(cells) - 1 and 2 * len(cells) <= width and bool(_NOTE.fullmatch(text))
+    return worded and apart and cells[-1][0] == len(cells) - 1 and 2 * len(cells) <= width
 
 
-def _is_total(cells: list[tuple[int, str]], above: Rows, head: Rows) -> bool:
-    """A label beside amounts alone. It is no level of its column: that has it nowhere else."""
-    (at, label), amounts = cells[0], cells[1:]
-    if not _TOTAL.fullmatch(label) or not all(_AMOUNT.fullmatch(cell) for _, cell in amounts):
+def _is_total(tail: Rows, at: int, head: Rows, decimal: DecimalMark | None) -> bool:
+    """A label beside amounts alone, and some sign that it is neither a level nor a customer's name."""
+    labelled = [i for i, row in enumerate(tail) if _is_label_and_amounts(row)]
+    if at not in labelled:
         return False
-
-    def column(rows: Rows) -> list[str]:
-        return [row[at].strip() for row in rows if len(row) > at]
-
-    others = column(above)
-    if len(others) < 2 or label in others or column(head).count(label) > 1:
+    # Such rows come in a run, and one that is surely a total vouches for the others.
+    first = next(i for i in range(at, -1, -1) if i - 1 not in labelled)
+    (place, label), above = _cells(tail[at])[0], tail[:first]
+    others = _column(above, place)
+    if len(others) < 2 or label in others or _column(head, place).count(label) > 1:
         return False
-    distinct = len(set(others)) == len(others) or any(map(NUMBER.fullmatch, others))
-    filled = {i for i, _ in cells}
-    gaps = (i for i in range(min(map(len, above[-2:]))) if i not in filled)
-    return distinct or any(all(row[i].strip() for row in above[-2:]) for i in gaps)
+    if _is_set_off(tail, first) or label.endswith(":") or all(map(NUMBER.fullmatch, others)):
+        return True
+    is_whole = len(head) < HEAD_ROWS and len(head) <= len(tail)
+    sums = [i for i in labelled if i >= first and _SUM.fullmatch(_cells(tail[i])[0][1])]
+    return any(_adds_up(tail[i], above, is_whole, decimal) for i in ([at] if at in sums else sums))
+
+
+def _is_label_and_amounts(row: Sequence[str]) -> bool:
+    cells = (cell.strip() for cell in row if cell.strip())
+    return bool(_TOTAL.fullmatch(next(cells, ""))) and all(map(_AMOUNT.fullmatch, cells))
+
+
+def _adds_up(row: Sequence[str], above: Rows, is_whole: bool, decimal: DecimalMark | None) -> bool:
+    """Whether at least half of the amounts could be sums of columns, of which `above` is the end."""
+    verdicts = []
+    for place, amount in _cells(row)[1:100]:
+        numbers = spelled_numbers(pa.array([amount, *_column(above, place)]), decimal)
+        total, parts = numbers[0], numbers[1:][~np.isnan(numbers[1:])]
+        if np.count_nonzero(parts) > 1:
+            known = parts.sum()
+            equal = abs(total - known) <= 0.01 * abs(known)
+            verdicts.append(equal or (not is_whole and abs(total) > max(abs(known), 2 * abs(parts).max())))
+    return 2 * sum(verdicts) >= max(len(verdicts), 1)
 
 
 def shown_decimal_mark(cells: set[str]) -> DecimalMark | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
@@ -30,6 +31,7 @@ class TextColumns(Sequence[pa.Array]):
     rows: Index
     fields: Index
     delimited: bool
+    aligned: bool = False  # The spaces around a cell only line it up with the others.
 
     @classmethod
     def of(cls, columns: Sequence[pa.Array]) -> "TextColumns":
@@ -58,7 +60,8 @@ class TextColumns(Sequence[pa.Array]):
 
     def _gather(self, places: Index) -> pa.Array:
         offsets, data = _copy_cells(self.data, self.bounds, places, int(self.delimited))
-        return pa.StringArray.from_buffers(len(places), pa.py_buffer(offsets), pa.py_buffer(data))
+        text = pa.StringArray.from_buffers(len(places), pa.py_buffer(offsets), pa.py_buffer(data))
+        return pc.ascii_trim(text, " ") if self.aligned else text
 
 
 @njit(cache=True, nogil=True)

@@ -38,7 +38,7 @@ class Workbook:
         # Rows start in the sheet's first column, wherever the table does.
         margin = max(len(sample[0]) - cells.width, 0)
         rows = ([_text(cell, self.decimal) for cell in row[margin:]] for row in cells.iter_rows())
-        header, self._table = _table(rows, len(sample), self.name)
+        header, self._table = _table(rows, len(sample), self.name, self.decimal)
         self.columns = clean_header(header, self.name)
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
@@ -97,7 +97,9 @@ def _text(cell: Any, decimal: DecimalMark | None) -> str:
     return str(cell)
 
 
-def _table(rows: Iterator[list[str]], n_head: int, origin: str) -> tuple[list[str], pa.Table]:
+def _table(
+    rows: Iterator[list[str]], n_head: int, origin: str, decimal: DecimalMark | None
+) -> tuple[list[str], pa.Table]:
     """The header, and the rows below it without blank ones and the footer."""
     head = list(islice((row for row in rows if not is_blank_row(row)), max(n_head - TAIL_ROWS, HEAD_ROWS)))
     if not head:
@@ -114,5 +116,5 @@ def _table(rows: Iterator[list[str]], n_head: int, origin: str) -> tuple[list[st
     while more := list(islice(rows, max(HEAD_CELLS // len(header), TAIL_ROWS))):
         add(held[:-TAIL_ROWS])
         held = held[-TAIL_ROWS:] + more
-    add(held[: len(held) - footer_rows(held[-TAIL_ROWS:], head, len(header))])
+    add(held[: len(held) - footer_rows(held[-TAIL_ROWS:], head, len(header), decimal)])
     return header, pa.Table.from_batches(batches)

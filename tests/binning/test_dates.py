@@ -23,7 +23,7 @@ FORMATS = [
     *["%Y-%m-%d", "%Y/%m/%d", "%Y-%m-%d 23:59:59.123", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 00:30:00+02"],
     *["%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%y 3:05 PM", "%d.%m.%Y", "%d.%m.%y", "%d-%m-%Y 10:00", "%d/%m/%y"],
     *["%d %b %Y", "%b %d, %Y", "%A, %B %-d, %Y", "%d-%b-%y", "%d%b%Y:10:00:00", "%b %e %Y 12:00AM"],
-    *["%a, %d %b %Y 10:00:00 GMT", "%a %b %e 14:45:49 CEST %Y"],
+    *["%a, %d %b %Y 10:00:00 GMT", "%a %b %e 14:45:49 CEST %Y", "%Y%m%d"],
 ]
 
 
@@ -43,6 +43,10 @@ def spelt(frame, pattern):
     return frame.apply(lambda column: column.dt.strftime(pattern))
 
 
+def compact(column):
+    return column.dt.strftime("%Y%m%d").astype(float)
+
+
 def learn(frame, categorical=(), **calendar):
     spool, table = Spool(), FrameTable(frame)
     for block in table.blocks(table.columns):
@@ -57,6 +61,13 @@ def code(binned, frame, **calendar):
     table = FrameTable(frame)
     coder = Coder(binned.table.variables, table, Calendar(**calendar))
     return np.hstack([coder.codes(block) for block in table.blocks(coder.columns)])
+
+
+def notices(binned, frame):
+    table = FrameTable(frame)
+    coder = Coder(binned.table.variables, table)
+    coder.codes(next(table.blocks(coder.columns)))
+    return " ".join(coder.notices())
 
 
 def names(binned):
@@ -99,6 +110,8 @@ def test_every_spelling_gives_the_same_variables_and_codes(typed, pattern):
         lambda c: c.dt.tz_localize("Asia/Tokyo", nonexistent="shift_forward"),
         lambda c: c.astype(pd.ArrowDtype(pa.date32())),
         lambda c: c.dt.to_period("D"),
+        lambda c: compact(c).astype("Int64"),
+        lambda c: compact(c).fillna(0).astype("int32"),
     ],
 )
 def test_typed_dates_are_dates(typed, convert):
@@ -180,12 +193,93 @@ def test_ages_are_counted_from_each_rows_time(typed):
         ["10.14.16", "10.15.17", "10.11.12"],
         ["20261231", "20260101", "20250505"],
         ["may", "june", "july"],
+        list(range(20240101, 20240113)),
+        list(range(20240101, 20240400)),
+        list(range(19_000_101, 21_000_000, 10_007)),
+        [20_000_000, 20_500_000, 20_100_000, 20_250_000, 19_990_000, 20_101_010],
         ["2018-19", "2019-20", "2011-12"],
         ["20-45-77", "01-02-03", "40-47-84"],
     ],
 )
 def test_codes_and_versions_are_not_dates(values):
     assert names(learn(pd.DataFrame({"x": values * 20}))) == ["x"]
+
+
+def test_numbers_as_dates_may_have_sentinels_and_a_typing_error():
+    numbers = customers().apply(compact)
+    numbers.loc[30:35, "seen"] = [0, 99999999, -1, 20240230, 99991231, 19000101]
+    binned = learn(numbers)
+    age = binned.table.variables[0]
+    assert day_of(age.clock.day) == EXPORTED
+    assert binned.table.codes[0, 30:36].tolist() == [MISSING] * 4 + [1, age.n_ranges]
+    assert "1 values that are not dates, such as '20240230'" in binned.notices[0]
+    assert np.array_equal(code(binned, numbers), binned.table.codes)
+    assert code(binned, numbers[:1].assign(seen="00000000"))[0, 0] == MISSING
+    with pytest.raises(InputError, match=r"held dates in training, but row 1 .* has '20241301'"):
+        code(binned, numbers.assign(seen=20241301))
+
+
+def test_a_few_numbers_are_dates_if_their_name_or_role_says_so(typed):
+    frame = customers().apply(compact)
+    assert np.array_equal(learn(frame.assign(t=20240630), time="t").table.codes, typed.table.codes)
+    assert day_of(learn(frame.assign(SnapshotDate=20240701)).table.variables[0].clock.day) == date(2024, 7, 1)
+
+
+def test_an_as_of_day_stands_in_for_a_missing_time(typed):
+    frame = customers().assign(month=pd.Timestamp(EXPORTED))
+    binned = learn(frame, time="month")
+    for rows in (customers(), frame.assign(month=None), frame):
+        assert np.array_equal(code(binned, rows, as_of=EXPORTED), typed.table.codes)
+    assert np.array_equal(code(binned, frame, as_of=date(2025, 1, 1)), typed.table.codes)
+    with pytest.raises(InputError, match=r"no column 'month'.*--as-of"):
+        code(binned, customers())
+    assert "no 'month'" in notices(binned, frame.assign(month=None))
+
+
+@pytest.mark.parametrize("n_rows", [12, 40, 100, 400])
+def test_a_random_split_of_one_export_is_never_refused(n_rows):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        ago = {
+            "signup": rng.uniform(0, 3000, n_rows),
+            "fading": 3000 - rng.exponential(300, n_rows),
+            "peaked": rng.normal(2000, 400, n_rows),
+            "sparse": np.where(rng.random(n_rows) < 0.15, rng.uniform(0, 2000, n_rows), np.nan),
+            "paid_to": rng.uniform(-700, 100, n_rows) - (date.today() - EXPORTED).days,
+        }
+        for name, days in ago.items():
+            frame = pd.DataFrame({name: pd.Timestamp(EXPORTED) - pd.to_timedelta(days.round(), "D")})
+            training, test = frame[: n_rows * 2 // 3], frame[n_rows * 2 // 3 :]
+            binned = learn(training)
+            if binned.table.variables:
+                batch, last = code(binned, test), test[name].fillna(training[name].min()).argmax()
+                assert np.array_equal(batch[0] == MISSING, test[name].isna())
+                if name not in ("fading", "peaked"):  # Alone, a far outlier looks like a later export.
+                    assert np.array_equal(code(binned, test[last : last + 1]), batch[:, last : last + 1])
+
+
+def test_the_few_future_dates_of_a_sorted_table_are_no_later_export(monkeypatch):
+    frame = customers(3000)[["seen"]]
+    frame.loc[2995:, "seen"] = pd.Timestamp("2026-01-01")
+    binned = learn(frame)
+    monkeypatch.setattr("brs.tables.frames.rows_per_block", lambda _: 100)
+    assert np.array_equal(code(binned, frame), binned.table.codes)
+
+
+def test_a_column_with_remarks_takes_new_ones_but_no_broken_date():
+    text = spelt(customers(), "%Y-%m-%d")
+    text.loc[30:31, "seen"] = ["never", "ask Ann"]
+    binned = learn(text)
+    assert code(binned, text[:1].assign(seen="on leave"))[0, 0] == MISSING
+    assert "'on leave', count as missing" in notices(binned, text.assign(seen="on leave"))
+    with pytest.raises(InputError, match="held dates in training"):
+        code(binned, text.assign(seen="3 mai 2024"))
+
+
+@pytest.mark.parametrize(("name", "step"), [("left", 5), ("churn_date", 1)])
+def test_the_date_of_a_later_outcome_does_not_move_the_day(name, step):
+    left = pd.Series(pd.Timestamp(EXPORTED) + pd.to_timedelta(np.arange(400) % 90, "D"))[::step]
+    assert day_of(learn(customers().assign(**{name: left})).table.variables[0].clock.day) == EXPORTED
 
 
 def test_names_stay_unique_and_a_date_can_be_a_category():

@@ -183,6 +183,47 @@ def test_a_last_row_that_could_be_a_customers_stays(table, last, any_block_size)
     assert len(read(table(f"{CLEAN}{last}\n"))["id"]) == 4
 
 
+FIRMS = "firm,fee,calls,city,a,b\n" + "".join(f"Firm {i},{i % 7 + 1}.5,{i % 3},Bern,1,2\n" for i in range(80))
+
+
+@pytest.mark.parametrize("n_firms", [5, 80])
+@pytest.mark.parametrize(
+    "last",
+    [
+        *[
+            "Total,6.5,2,,1,2",
+            "TOTAL,9000,1,,1,2",
+            "Total,,,,,",
+            "Mean,3.5,1,,1,2",
+            "Sum,2,,,,",
+            "Source,1,,,,",
+        ],
+        *["Printed Matter Ltd,5,,,,", "Created By Us,,,,,", "End of the Road Inn,4,1,,,", "# 1 Nails,3,,,,"],
+        *["4 Records Ltd,2,,,,", "Time: The Shop,2,,,,", ",,,,,\nAnn de Wit,,,,,"],
+    ],
+)
+def test_a_customer_named_like_a_footer_stays(table, n_firms, last):
+    text = "".join(FIRMS.splitlines(keepends=True)[: n_firms + 1]) + last + "\n"
+    assert read(table(text))["firm"][-1] == last.splitlines()[-1].split(",")[0]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *["Total,354,79,,80,160", "Total,354,79,,,\nAverage,4.4,1,,,", "Average,4.4,1,,,\nSum,354,79,,,"],
+        *["\nMean,4.4,1,,,", "Exported by Ann, Sales", "Generated on 2024-06-30,,,,,", "# internal"],
+    ],
+)
+def test_footers_below_names_are_skipped(table, footer):
+    assert read(table(f"{FIRMS}{footer}\n")) == read(table(FIRMS))
+
+
+def test_aligned_cells_lose_their_padding_and_others_keep_their_spaces(table):
+    psql = " id  | fee \n-----+-----\n 007 | 1.5\n   7 |    \n a b |   3\n(3 rows)\n"
+    assert read(table(psql)) == {"id": ["007", "7", "a b"], "fee": ["1.5", "", "3"]}
+    assert read(table("id,fee\n a ,1\nb,2\n"))["id"] == [" a ", "b"]
+
+
 def test_a_level_called_total_stays(table):
     assert read(table("brand,n\n" + "Shell,1\nEsso,2\n" * 3 + "Total,3\n"))["brand"][-1] == "Total"
 
