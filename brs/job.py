@@ -121,12 +121,18 @@ class Job(Reading):
 def make_job(flags: Mapping[str, Any], file: Path | None = None) -> Job:
     """A job from a TOML file, flags, or both. Flags win, and every path comes out absolute."""
     settings = anchored({"name": file.stem} | _read(file), file.parent) if file else {}
-    return checked(Job, merge(settings, anchored(flags, Path())))
+    return checked(Job, overridden(settings, anchored(flags, Path())))
 
 
 def with_data(job: Job, data: str) -> Job:
     """The job on another table, if `data` names one."""
-    return checked(Job, job.model_dump() | {"data": data}) if data else job
+    return checked(Job, overridden(job.model_dump(), {"data": data})) if data else job
+
+
+def overridden(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A file that is given in place of a database takes the query's place too."""
+    files = "data" in changes and not any(map(is_url, _listed(changes["data"])))
+    return merge({key: value for key, value in settings.items() if not (files and key == "query")}, changes)
 
 
 def checked(kind: type[Kind], settings: Mapping[str, Any]) -> Kind:

@@ -131,7 +131,7 @@ def status(*, json: bool = False) -> None:
 def _show_decisions(job: str) -> None:
     from brs.deployments.status import read_status
 
-    with suppress(InputError):  # The run is over, even if a server has gone down since.
+    with suppress(Exception):  # The run is over, whatever has become of the servers since.
         for row in read_status():
             if row.job == job and row.decision:
                 say(f"  {row.name}: {row.decision}. {row.reason}")

@@ -104,8 +104,22 @@ def spawn(
         yield Child(process, log)
     finally:
         assert process.stdin is not None
+        killed = process.poll() is not None
         process.stdin.close()
         process.wait()
+        if os.name == "posix":
+            _end_group(process.pid, killed=killed)
+
+
+def _end_group(group: int, *, killed: bool) -> None:
+    """Wait for the child's own children, which have not been told to stop if it was `killed`."""
+    deadline = time.monotonic() + STOP_SECONDS
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM if killed else 0)
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
 
 
 def _stop_with_parent() -> None:

@@ -38,3 +38,6 @@ def _skip_missed(prefect: SyncPrefectClient, deployment: UUID) -> None:
         for run in superseded:
             why = "A later run that was also missed takes its place."
             prefect.set_flow_run_state(run.id, Cancelled(name="Skipped", message=why), force=True)
+    # A run holds the job as it was when the run was scheduled.
+    for run in runs_of(prefect, [deployment], "SCHEDULED", **due):
+        prefect.update_flow_run(run.id, parameters=prefect.read_deployment(deployment).parameters)

@@ -19,8 +19,7 @@ from prefect.events.utilities import emit_event
 from prefect.events.worker import EventsWorker
 
 from brs.errors import InputError, suggestion
-from brs.job import Job, anchored, checked
-from brs.settings import merge
+from brs.job import Job, anchored, checked, overridden
 from brs.tasks.announcing import NEW_DATA, resource_id
 
 TAG = "brs"
@@ -65,9 +64,11 @@ def next_run(deployment: DeploymentResponse) -> datetime | None:
 def start_run(flow: str, name: str, overrides: Mapping[str, Any]) -> FlowRun:
     """The overrides hold for this run only. For scoring they apply to the job's [score] section."""
     deployment, changes = _deployment(flow, name), anchored(overrides, Path())
-    job = checked(
-        Job, merge(deployment.parameters["job"], {"score": changes} if flow == "score" else changes)
-    )
+    settings = deployment.parameters["job"]
+    if flow == "score":
+        job = checked(Job, settings | {"score": overridden(settings["score"], changes)})
+    else:
+        job = checked(Job, overridden(settings, changes))
     parameters = {"job": job.model_dump(mode="json", exclude_defaults=True)}
     with get_client(sync_client=True) as prefect:
         return prefect.create_flow_run_from_deployment(deployment.id, parameters=parameters)

@@ -11,6 +11,4 @@ from brs.tasks.session import one_at_a_time, session
 def score(job: Job) -> list[scoring.Delivered]:
     """Score the table of the job's [score] section. A table that has gone bad leaves the old scores."""
     with session(job) as client, one_at_a_time(job, "score"):
-        return [
-            scoring.score(client, job, name, batch) for name, batch in scoring.batches(client, job).items()
-        ]
+        return scoring.score_all(client, job)

@@ -32,9 +32,8 @@ def train_targets(client: MlflowClient, plan: Plan, targets: Sequence[str], *, g
             selections = training.select(run, problem, workers)
             fitted = [training.fit(run, problem, selections, name, workers) for name in plan.members]
             outcome = training.evaluate(run, plan, problem, selections, fitted)
-            if not gated and (folder := plan.destinations[run.target].folder):
-                publishing.save(outcome.model, folder)
             with publishing.rescuing(run, outcome.model):
+                folder = None if gated else publishing.save(run, plan, outcome.model)
                 verdict = compare(run, plan, outcome)
                 if gated:
                     plan.table.refuse_changes()  # A file that has grown since was still being written.
@@ -42,7 +41,7 @@ def train_targets(client: MlflowClient, plan: Plan, targets: Sequence[str], *, g
             results.append(
                 deciding.decide(run, plan, result, verdict)
                 if gated
-                else deciding.crown_if_first(run, plan, result)
+                else deciding.crown_if_first(run, result, folder)
             )
             run.finish()
     return results

@@ -20,6 +20,7 @@ from brs.tasks.registry import (
 
 MAX_HISTORY = 100
 MAX_TAG = 4000
+FORMER = "former_champion"  # So that retraining on its data does not bring it back.
 _MIRROR = "mirror"  # The tag that names the folder in which retraining keeps the champion.
 
 
@@ -78,6 +79,12 @@ def mirror_champion(client: MlflowClient, name: str, folder: Path) -> None:
             client.set_registered_model_tag(name, _MIRROR, str(folder))
 
 
+def is_mirror(client: MlflowClient, name: str, folder: Path) -> bool:
+    return champion(client, name) is not None and client.get_registered_model(name).tags.get(_MIRROR) == str(
+        folder
+    )
+
+
 def record_decision(client: MlflowClient, name: str, decision: str, reason: str) -> None:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     for key, value in {
@@ -116,6 +123,8 @@ def _history(client: MlflowClient, name: str) -> list[int]:
 
 
 def _move(client: MlflowClient, name: str, history: list[int]) -> None:
+    if current := champion(client, name):
+        client.set_model_version_tag(name, current.version, FORMER, "true")
     client.set_registered_model_alias(name, CHAMPION, str(history[-1]))
     client.set_registered_model_tag(name, "champions", " ".join(map(str, history[-MAX_HISTORY:])))
 

@@ -10,6 +10,7 @@ from brs.files import private_folder
 from brs.retraining import gate
 from brs.retraining.seen import Seen
 from brs.retraining.verdict import Verdict
+from brs.tables.source import require_columns
 from brs.tasks import registry
 from brs.tasks.step import run_step
 from brs.tasks.tracking import Tracked, log_drift
@@ -36,7 +37,13 @@ def compare(run: Tracked, plan: Plan, outcome: Outcome) -> Verdict:
         except InputError as error:
             return Verdict(number, False, f"Version {number} cannot be loaded, so choose by hand. {error}")
         champion = gate.Champion(number, model, _seen(run.client, current))
-        return gate.judge(outcome, champion, plan.table, plan.calendar)
+        return gate.judge(
+            outcome,
+            champion,
+            plan.table,
+            plan.calendar,
+            require_columns(plan.job.drop, plan.table, "to drop"),
+        )
 
     verdict = run_step([run], "compare", "Compare with the champion", work)
     if duel := verdict.duel:

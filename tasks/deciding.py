@@ -12,7 +12,7 @@ from brs.report.artifacts import REPORT
 from brs.retraining.changes import settings_digest
 from brs.retraining.verdict import Verdict
 from brs.tasks.announcing import announce
-from brs.tasks.champions import MAX_TAG, crown, mirror_champion, record_decision
+from brs.tasks.champions import FORMER, MAX_TAG, crown, mirror_champion, record_decision
 from brs.tasks.publishing import RECORD, Result, report_path
 from brs.tasks.registry import Registered, champion_number
 from brs.tasks.step import run_step
@@ -20,11 +20,11 @@ from brs.tasks.tracking import Tracked
 from brs.training.plan import Plan
 
 
-def crown_if_first(run: Tracked, plan: Plan, result: Result) -> Result:
+def crown_if_first(run: Tracked, result: Result, folder: Path | None) -> Result:
     name, version = result.registered.name, result.registered.version
     crown(run.client, name, version, instead_of=None)
     registered = Registered(name, version, champion_number(run.client, name))
-    return replace(result, registered=registered, folder=plan.destinations[run.target].folder)
+    return replace(result, registered=registered, folder=folder)
 
 
 def decide(run: Tracked, plan: Plan, result: Result, verdict: Verdict) -> Result:
@@ -51,7 +51,7 @@ def unchanged(client: MlflowClient, plan: Plan) -> dict[str, Result]:
         same = f"tags.data_digest = '{plan.data_digest}' and tags.settings_digest = '{settings_digest(plan)}'"
         versions = client.search_model_versions(f"name = '{name}' and {same}")
         current = champion_number(client, name)
-        judged = [v for v in versions if "decision" in v.tags or int(v.version) == current]
+        judged = [v for v in versions if {"decision", FORMER} & v.tags.keys() or int(v.version) == current]
         if not judged:
             return None
         version = max(judged, key=lambda v: (int(v.version) == current, int(v.version)))
@@ -79,8 +79,6 @@ def _settle(client: MlflowClient, plan: Plan, result: Result) -> Result:
     name, folder = result.registered.name, plan.destinations[result.facts["target"]].folder
     registered = replace(result.registered, champion=champion_number(client, name))
     record_decision(client, name, result.decision, result.reason)
-    if folder:
-        mirror_champion(client, name, folder)
     details = {"model": name, "version": registered.version, "champion": registered.champion}
     announce(
         plan.experiment,
@@ -88,4 +86,6 @@ def _settle(client: MlflowClient, plan: Plan, result: Result) -> Result:
         result.reason,
         details | {"run_id": result.facts["run_id"]},
     )
+    if folder:
+        mirror_champion(client, name, folder)
     return replace(result, registered=registered, folder=folder if registered.champion else None)

@@ -21,6 +21,7 @@ from brs.retraining.changes import settings_digest
 from brs.retraining.gate import training_rows
 from brs.retraining.verdict import Verdict
 from brs.store.folder import save_model
+from brs.tasks.champions import is_mirror
 from brs.tasks.comparing import TRAINING_ROWS
 from brs.tasks.locks import lock
 from brs.tasks.pyfunc import save_pyfunc
@@ -61,9 +62,14 @@ class Result:
         )
 
 
-def save(model: Model, folder: Path) -> None:
+def save(run: Tracked, plan: Plan, model: Model) -> Path | None:
+    """Save in the job's folder, unless retraining keeps the champion there."""
+    name, folder = plan.destinations[run.target].name, plan.destinations[run.target].folder
+    if folder is None or is_mirror(run.client, name, folder):
+        return None
     with lock("folder", str(folder)):  # Two saves at once would remove each other's parts.
         save_model(model, folder)
+    return folder
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from brs.home import home_folder
 from brs.tasks.locks import lock
 from brs.tasks.store import own_experiments
 
+_RUN_ID = "-".join("[0-9a-f]" * length for length in (8, 4, 4, 4, 12))
 KILLED = "Its process was killed, or its machine went down."
 
 
@@ -46,7 +47,7 @@ def is_alive(run: UUID) -> bool:
 
 def close_dead_runs(mlflow: MlflowClient) -> None:
     with lock("running", ""):
-        dead = [marker for marker in home_folder("running").iterdir() if not _is_held(marker)]
+        dead = [marker for marker in home_folder("running").glob(_RUN_ID) if not _is_held(marker)]
     with get_client(sync_client=True) as prefect:
         for marker in dead:
             mark_crashed(prefect, UUID(marker.name))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from brs.errors import InputError, suggestion
+from brs.files import private_folder
 from brs.home import home, local_tracking_uri, tracking_uri
 from brs.model import Model
 from brs.store.folder import load_model
@@ -117,8 +117,15 @@ def find_version(
 def load_version(client: MlflowClient, version: ModelVersion) -> Model:
     # MLflow's own download of a models:/ URI looks in its default registry, whichever one it is given.
     source = client.get_model_version_download_uri(version.name, version.version)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = download_artifacts(f"{source}/{MODEL_FOLDER}", dst_path=scratch, tracking_uri=tracking_uri())
+    with private_folder() as scratch:
+        try:
+            folder = download_artifacts(
+                f"{source}/{MODEL_FOLDER}", dst_path=str(scratch), tracking_uri=tracking_uri()
+            )
+        except (MlflowException, FileNotFoundError) as error:
+            if isinstance(error, MlflowException) and error.error_code not in _ABSENT:
+                raise
+            raise InputError(f"The files of {version.name} version {version.version} are gone.") from None
         return load_model(Path(folder))
 
 

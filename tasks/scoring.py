@@ -28,7 +28,7 @@ class Delivered:
     notices: list[str]
 
 
-def batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
+def _batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
     """For each of the job's registered models, what it scores and where the scores go."""
     batch, experiment = job.score, experiment_name(job)
     if batch is None:
@@ -36,12 +36,14 @@ def batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
     if job.name and max(len(job.target), len(job.labels)) == 1 and not (job.target and job.labels):
         return {experiment: batch}
     names = [standing.name for standing in standings(client) if standing.job == experiment]
-    if not names:
-        raise InputError(f"The job {experiment!r} has no model yet. Run `brs retrain` first.")
-    targets = {name: slug(registry.find_version(client, name).tags["target"]) for name in names}
+    targets = {
+        name: slug(client.get_registered_model(name).latest_versions[0].tags["target"]) for name in names
+    }
     if not job.labels:  # A target that was taken out of the job keeps its model, but is not scored.
         wanted = {slug(target).casefold().replace(" ", "_") for target in job.target}
         targets = {name: own for name, own in targets.items() if own.casefold().replace(" ", "_") in wanted}
+    if not targets:
+        raise InputError(f"The job {experiment!r} has no model yet. Run `brs retrain` first.")
     if len(targets) > 1 and TARGET not in (batch.table or batch.out):
         raise InputError(
             f"With several targets, the scores' `{'table' if batch.table else 'out'}` needs {TARGET} in it."
@@ -57,7 +59,21 @@ def batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
     }
 
 
-def score(client: MlflowClient, job: Job, name: str, batch: Batch) -> Delivered:
+def score_all(client: MlflowClient, job: Job) -> list[Delivered]:
+    """One target's refusal does not hold up the others."""
+    delivered, refusals = [], []
+    for name, batch in _batches(client, job).items():
+        try:
+            delivered.append(_score(client, job, name, batch))
+        except InputError as error:
+            refusals.append(f"{error} The earlier scores of {name} are kept.")
+            announce(experiment_name(job), "score.refused", refusals[-1], {"model": name})
+    if refusals:
+        raise InputError(" ".join(refusals))
+    return delivered
+
+
+def _score(client: MlflowClient, job: Job, name: str, batch: Batch) -> Delivered:
     def work() -> Delivered:
         version, experiment = registry.find_version(client, name), experiment_name(job)
         details = {"model": name, "version": int(version.version)}
@@ -72,12 +88,7 @@ def score(client: MlflowClient, job: Job, name: str, batch: Batch) -> Delivered:
                         f"The model relies on {listing(emptied)}, which is mostly empty in this table."
                     )
 
-            try:
-                scoring = score_batch(registry.load_version(client, version), batch, prefect_secret, approve)
-            except InputError as error:
-                refusal = InputError(f"{error} The earlier scores are kept.")
-                announce(experiment, "score.refused", str(refusal), details)
-                raise refusal from None
+            scoring = score_batch(registry.load_version(client, version), batch, prefect_secret, approve)
             notices, drift = scoring.notices(), scoring.drift()
             details |= {"rows": scoring.n_rows, "drifted": bool(drift and drift.notice)}
             announce(

@@ -72,8 +72,14 @@ def measure_drift(model: Model, bins: Floats, scores: Floats, n_rows: int) -> Dr
     return Drift(n_rows, score, by_name, shifted, bool(score > bars[-1]))
 
 
-def gone_empty(model: Model, missing_shares: Floats, n_rows: int) -> list[str]:
+def missing_shares(model: Model, bins: Floats) -> Floats:
+    """Per variable, from `bin_counts`: its first bin is that of the missing values."""
+    starts = np.cumsum([0, *(len(variable.bin_starts) for variable in model.variables)])[:-1]
+    return bins[starts] / np.add.reduceat(bins, starts)
+
+
+def gone_empty(model: Model, missing: Floats, n_rows: int) -> list[str]:
     """Those of the model's best-rated variables that are filled far more rarely than in training."""
-    before, now = 1 - model.missing_shares[:IMPORTANT], 1 - missing_shares[:IMPORTANT]
+    before, now = 1 - model.missing_shares[:IMPORTANT], 1 - missing[:IMPORTANT]
     emptied = (now < EMPTIED * before) & (before * n_rows >= MIN_EXPECTED)
     return list(dict.fromkeys(model.variables[v].columns[0] for v in np.flatnonzero(emptied)))

@@ -1,5 +1,6 @@
 """The promotion gate: whether a new model may take the champion's place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,17 +13,19 @@ from brs.errors import InputError, listing
 from brs.evaluation.delong import Placements, auc_standard_error, variance_of_mean, z_score
 from brs.evaluation.metrics import measure
 from brs.model import Model
+from brs.retraining.refitting import refitted_scores
 from brs.retraining.rescoring import Rescored, rescore
 from brs.retraining.seen import Seen, content_digests
 from brs.retraining.verdict import Duel, Verdict
 from brs.sample import Labels
 from brs.tables.labels import label_keys
-from brs.tables.source import Source
+from brs.tables.source import Source, match_columns
 from brs.training.outcome import Outcome
 
 ALPHA = 0.05
 MIN_NEW_ROWS = 20  # Both in the commonest class and outside it.
 ABOVE_CHANCE_Z = 1.645
+BY_HAND = "If the new model is the right one, use `brs promote`."
 NOTHING_LEARNT = "The new model has learnt nothing: its validated AUC is within chance of 0.5."
 
 
@@ -39,11 +42,26 @@ def training_rows(outcome: Outcome) -> Seen:
     return Seen.of(contents, outcome.problem.keys)
 
 
-def judge(outcome: Outcome, champion: Champion | None, source: Source, calendar: Calendar) -> Verdict:
-    """`source` is the table that the challenger was trained on."""
+def judge(
+    outcome: Outcome,
+    champion: Champion | None,
+    source: Source,
+    calendar: Calendar,
+    dropped: Sequence[str] = (),
+) -> Verdict:
+    """`source` is the table that the challenger was trained on, and `dropped` the columns that it was denied."""
     if champion is None:
         return _verdict(outcome, None, True, "There was no champion.")
-    if set(label_keys(champion.model.classes.labels)) != set(label_keys(outcome.model.classes.labels)):
+    ours, theirs = (set(label_keys(model.classes.labels)) for model in (outcome.model, champion.model))
+    if (len(ours) == 2) != (len(theirs) == 2):
+        why = f"The classes are now {listing(outcome.model.classes.labels)}, so the scores' columns would change."
+        return _verdict(outcome, champion.version, False, f"{why} {BY_HAND}")
+    found = match_columns(champion.model.columns, source)
+    if barred := [name for name in found if name in dropped]:
+        return _verdict(
+            outcome, champion.version, True, f"The champion uses {listing(barred)}, which the job drops."
+        )
+    if ours != theirs:
         return _by_own_figures(outcome, champion, "The classes have changed.")
     try:
         rescored = rescore(outcome, champion.model, source, calendar)
@@ -61,7 +79,7 @@ def judge(outcome: Outcome, champion: Champion | None, source: Source, calendar:
 
 def without_new_rows(outcome: Outcome, champion: int) -> Verdict:
     why = f"Version {champion} was trained on this very table, so there are no new rows to compare them on."
-    return _verdict(outcome, champion, False, why)
+    return _verdict(outcome, champion, False, f"{why} {BY_HAND}")
 
 
 def _verdict(
@@ -73,19 +91,20 @@ def _verdict(
 
 def _on_new_rows(outcome: Outcome, version: int, seen: Seen, rescored: Rescored) -> Verdict:
     problem, positive = outcome.problem, outcome.model.classes.positive
-    new = seen.new_contents(rescored.contents)[problem.judged]
-    strangers = new if problem.keys is None else new & seen.new_keys(problem.keys)[problem.judged]
+    new = seen.new_contents(rescored.contents, grouped=problem.keys is not None)
+    strangers = new if problem.keys is None else new & seen.new_keys(problem.keys)
     # Changed rows of known customers count only where the champion would otherwise stay unopposed.
-    fair = _enough(problem.judged_labels, strangers)
-    if not fair and not _enough(problem.judged_labels, new):
+    fair = _enough(problem.sample.labels, strangers)
+    if not fair and not _enough(problem.sample.labels, new):
         why = (
             f"Only {np.count_nonzero(new):,} rows are new to version {version}, too few to tell: "
-            f"it takes {MIN_NEW_ROWS} in the commonest class and {MIN_NEW_ROWS} outside it."
+            f"it takes {MIN_NEW_ROWS} in the commonest class and {MIN_NEW_ROWS} outside it. {BY_HAND}"
         )
         return _verdict(outcome, version, False, why)
     rows = np.flatnonzero(strangers if fair else new)
-    labels, ours = problem.judged_labels.take(rows), outcome.chosen.probabilities[rows]
-    duel = _duel(labels, ours, rescored.probabilities[problem.judged][rows], positive)
+    labels = problem.sample.labels.take(rows)
+    ours = refitted_scores(outcome, rows) if problem.by_time else outcome.chosen.probabilities[rows]
+    duel = _duel(labels, ours, rescored.probabilities[rows], positive)
     kind = "rows that neither was fitted on" if fair else "new or changed rows, mostly of known customers"
     figures = (
         f"On {duel.n_rows:,} {kind}, the new model's {duel.measure} is {duel.challenger:.4f} "

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brs.arrays import Floats, Index
+from brs.arrays import Floats
 from brs.binning.calendar import Calendar
 from brs.binning.coder import Coder
 from brs.binning.table import Codes
-from brs.binning.variables import MISSING
-from brs.evaluation.drift import Drift, bin_counts, gone_empty, measure_drift, score_counts
+from brs.evaluation.drift import Drift, bin_counts, gone_empty, measure_drift, missing_shares, score_counts
 from brs.model import Bag, Model
 from brs.retraining.seen import content_digests
 from brs.tables.digests import Digests
@@ -36,22 +35,23 @@ def rescore(outcome: Outcome, champion: Model, source: Source, calendar: Calenda
     )
     coder = Coder(champion.variables, source, calendar)
 
-    def score(unit: tuple[int, Block]) -> tuple[Floats, Index]:
+    def score(unit: tuple[int, Block]) -> Floats:
         start, block = unit
         here = slice(*np.searchsorted(rows, [start, start + len(block)]))
         codes = coder.codes(block).take(rows[here] - start, axis=1)
         contents[here] = content_digests(champion, codes, codes.shape[1])
         probabilities[here] = _by_one_fold(champion, codes, contents[here])
-        bins = bin_counts(champion, codes, None if weights is None else weights[here])
-        return bins, np.count_nonzero(codes == MISSING, axis=1)
+        return bin_counts(champion, codes, None if weights is None else weights[here])
 
-    counts = list(stream_map(score, _numbered(source.blocks(coder.columns))))
-    bins, missing = (np.sum(own, axis=0) for own in zip(*counts, strict=True))
+    bins = np.sum(list(stream_map(score, _numbered(source.blocks(coder.columns)))), axis=0)
     drift = measure_drift(champion, bins, score_counts(champion, probabilities, weights), len(rows))
     theirs = label_keys(champion.classes.labels)
     order = [theirs.index(key) for key in label_keys(outcome.model.classes.labels)]
     return Rescored(
-        probabilities[:, order], contents, drift, gone_empty(champion, missing / len(rows), len(rows))
+        probabilities[:, order],
+        contents,
+        drift,
+        gone_empty(champion, missing_shares(champion, bins), len(rows)),
     )
 
 

@@ -11,6 +11,8 @@ from brs.binning.variables import moves_with_the_clock
 from brs.model import Model
 from brs.tables.digests import BLANK, Digests, absorb
 
+DISTINCT = 0.98  # Below this share of distinct rows, a table is coarse.
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -18,26 +20,35 @@ class Seen:
 
     contents: Digests  # Of what the model sees of a row, so a new column or file format changes none.
     keys: Digests  # Of the groups or ids.
+    coarse: bool  # Whether different customers often look alike, as in a table of a few categories.
 
     @classmethod
     def of(cls, contents: Digests, keys: Digests | None) -> "Seen":
         known = np.empty(0, np.uint64) if keys is None else np.sort(keys[keys != BLANK])
-        return cls(np.sort(_numbered(contents)), known)
+        distinct = np.count_nonzero(np.diff(np.sort(contents))) + 1
+        return cls(np.sort(_numbered(contents)), known, bool(distinct < DISTINCT * len(contents)))
 
-    def new_contents(self, contents: Digests) -> NDArray[np.bool_]:
-        """If training had three rows alike and the table has five, the last two are new."""
-        return ~_among(_numbered(contents), self.contents)
+    def new_contents(self, contents: Digests, *, grouped: bool) -> NDArray[np.bool_]:
+        """In a coarse table, if training had three rows alike and there are now five, the last two are new.
+
+        In any other they are copies. Unless an id kept them in one fold, the challenger has seen them too.
+        """
+        if self.coarse:
+            return ~_among(_numbered(contents), self.contents)
+        ordered = np.sort(contents)
+        copied = ordered[:0] if grouped else ordered[1:][np.diff(ordered) == 0]
+        return ~_among(_as_first(contents), self.contents) & ~_among(contents, copied)
 
     def new_keys(self, keys: Digests) -> NDArray[np.bool_]:
         return ~_among(keys, self.keys)
 
     def save(self, path: Path) -> None:
-        np.savez(path, contents=self.contents, keys=self.keys)
+        np.savez(path, contents=self.contents, keys=self.keys, coarse=self.coarse)
 
     @classmethod
     def load(cls, path: Path) -> "Seen":
         with np.load(path, allow_pickle=False) as stored:
-            return cls(stored["contents"], stored["keys"])
+            return cls(stored["contents"], stored["keys"], bool(stored["coarse"]))
 
 
 def content_digests(model: Model, codes: Iterable[NDArray[np.uint16]], n_rows: int) -> Digests:
@@ -56,6 +67,12 @@ def _numbered(digests: Digests) -> Digests:
     absorb(ordered, (np.arange(len(order)) - np.searchsorted(ordered, ordered)).view(np.uint64))
     out = np.empty_like(digests)
     out[order] = ordered
+    return out
+
+
+def _as_first(digests: Digests) -> Digests:
+    out = digests.copy()
+    absorb(out, np.zeros(len(out), np.uint64))
     return out
 
 

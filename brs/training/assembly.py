@@ -47,7 +47,9 @@ def assemble(
         kind=candidate.name,
         classes=classes,
         variables=tuple(table.variables[v] for v in used),
-        missing_shares=np.array([np.mean(table.codes[v] == MISSING) for v in used]),
+        missing_shares=np.array(
+            [np.average(table.codes[v] == MISSING, weights=problem.sample.labels.weights) for v in used]
+        ),
         bags=tuple(saved(candidate.members[i].bag) for i in voting),
         stack=Stack(candidate.stack.weights[voting], candidate.stack.intercept),
         decile_edges=edges,

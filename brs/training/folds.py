@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from brs.arrays import Index
+from brs.arrays import Floats, Index
 from brs.errors import InputError, listing
 from brs.sample import Labels
 from brs.settings import Settings
@@ -15,6 +16,13 @@ from brs.tables.labels import Target
 from brs.tables.numbers import spelled_numbers
 
 RETURNING_PARTS = 3
+_YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", r"(?P<step>0?[1-9]|1[0-2])"
+_PERIODS = (
+    rf"{_YEAR}\.{_MONTH}",
+    rf"{_MONTH}\.{_YEAR}",
+    rf"{_YEAR}[-_ ]?[hqmw](?P<step>\d\d?)",
+    rf"[hqmw](?P<step>\d\d?)[-_ /]{_YEAR}",
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Timeline:
     @classmethod
     def of(cls, name: str, times: pa.DictionaryArray, order: DateOrder | None) -> "Timeline":
         words = fold_case(times.dictionary)
-        numbers, days = spelled_numbers(words, "."), read_days(words, name, order)
+        numbers, days = _period_numbers(words, name), read_days(words, name, order)
         values = numbers if np.isnan(numbers).sum() <= np.isnan(days).sum() else days
         if np.isnan(values).any():
             odd = times.dictionary[np.isnan(values).argmax()].as_py()
@@ -62,6 +70,21 @@ class Timeline:
         middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
         period = np.cumsum(present) if present.sum() <= count else (middles * count).astype(np.int64)
         return np.searchsorted(np.unique(period[present]), period)[self.steps]
+
+
+def _period_numbers(words: pa.Array, name: str) -> Floats:
+    """Numbers that rise with time, also for periods such as 2026.3, 03.2026 and 2026-Q1."""
+    text = pd.Series(words.to_pylist())
+    for pattern in _PERIODS:
+        parts = text.str.extract(f"^{pattern}$").astype(float)
+        if parts.notna().all(axis=None):
+            return np.asarray(100 * parts["year"] + parts["step"])
+    year_last = text.str.fullmatch(r"(\d{1,2}|\d{3,4})(19|20)\d\d").all()
+    if year_last and not text.str.match(r"(19|20)\d\d[01]").all():
+        raise InputError(
+            f"The time column {name!r} holds {text[0]!r}. Write dates year first, as 2026-12-31."
+        )
+    return spelled_numbers(words, ".")
 
 
 def random_folds(labels: Labels, target: Target, settings: Settings, seed: int) -> tuple[Fold, ...]:

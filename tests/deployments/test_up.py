@@ -102,6 +102,7 @@ def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shel
         state = {"type": "SCHEDULED", "state_details": {"scheduled_time": due.isoformat()}}
         for _ in range(12):
             up.ask_prefect(start, {"state": state, "tags": ["auto-scheduled"]})
+    write_job(shell, "weekly", "seed = 5")
     time.sleep(max((due - datetime.now(UTC)).total_seconds(), 0))
     with shell.ui(job) as up:
         assert [run["id"] for run in up.runs("weekly", "CRASHED")] == [killed["id"]]
@@ -115,7 +116,7 @@ def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shel
             [client.get_experiment_by_name("weekly").experiment_id], "tags.level = 'target'"
         )
         assert [run.info.status for run in runs] == ["FINISHED", "KILLED"]
-        assert champion(shell, "weekly") == 1
+        assert champion(shell, "weekly") == 1 and runs[0].data.params["seed"] == "5"
 
 
 @pytest.mark.parametrize("name", ["churn.toml", "warehouse.toml"])

@@ -39,6 +39,7 @@ def test_four_weekly_drops_then_a_rollback(remote, ui):
     assert (again["decision"], again["champion"]) == ("unchanged", False)
     (row,) = [row for row in remote.json("status") if row["name"] == "weekly"]
     assert (row["champion"], row["decision"], row["served"]) == (1, "unchanged", False)
+    assert remote.json("train", job, "--seed", 1)[0]["out"] is None and folder_holds() == results[0]["auc"]
     assert "no champion before version 1" in remote.refusal("rollback", "weekly")
 
 

@@ -115,3 +115,40 @@ def test_drift_is_measured_on_the_champions_bins(table, champion):
     assert moved.shifted == ("monthly_fee",) and "'monthly_fee'" in moved.notice
     p, q = (part.contract.value_counts(normalize=True) for part in (table[:OLD], table[OLD:]))
     assert steady.variables["contract"] == pytest.approx(((q - p) * np.log(q / p)).sum())
+
+
+def test_by_time_a_fresher_model_wins_after_a_recent_change():
+    rng = np.random.default_rng(0)
+    week, x = np.repeat(np.arange(60), 150), rng.normal(size=(9000, 2))
+    frame = pd.DataFrame(x, columns=["a", "b"]).assign(week=week)
+    frame["churn"] = x[:, 0] + 6 * (week >= 51) * x[:, 1] + rng.logistic(size=9000) > 2
+    found = verdict(frame, crowned(frame[week < 56], time="week", models="rmnl"), time="week", models="rmnl")
+    assert found.duel.n_rows == 600 and found.deserves and found.duel.ahead
+
+
+def test_a_file_that_was_delivered_twice_has_no_new_rows(table, champion):
+    twice = pd.concat([table[: OLD + 500]] * 2, ignore_index=True).drop(columns="customer_id")
+    assert "Only 0 rows are new" in verdict(twice, champion).reason
+
+
+def test_a_few_stray_labels_do_not_bring_in_a_model_of_three_classes(table, champion):
+    found = verdict(table.assign(churn=table.churn.where(table.index > 3, "pending")), champion)
+    assert not found.deserves and "'pending'" in found.reason
+
+
+def test_a_champion_gives_way_once_a_column_that_it_uses_is_dropped(table, champion):
+    outcome = outcome_of(table[:OLD].drop(columns="contract"), id="customer_id", models="rlr")
+    found = judge(outcome, champion, FrameTable(table[:OLD]), Calendar(), ["contract"])
+    assert found.deserves and "'contract', which the job drops" in found.reason
+
+
+def test_a_sample_does_not_make_the_populations_columns_look_empty(table):
+    hit = table.churn == "yes"
+    population = table.assign(complaint=np.where(table.index % 20 < np.where(hit, 14, 1), 1.0, np.nan))
+    sample = population[hit | (table.index % 11 == 0)].assign(
+        w=np.where(hit, 1, 11)[hit | (table.index % 11 == 0)]
+    )
+    model = outcome_of(sample, id="customer_id", weight="w", models="rlr").model
+    assert model.missing_shares[model.columns.index("complaint")] == pytest.approx(
+        population.complaint.isna().mean(), abs=0.02
+    )

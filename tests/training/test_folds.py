@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import brs
+from brs.training.folds import Timeline
 from support import outcome_of
 
 
@@ -49,3 +51,23 @@ def test_a_customer_of_every_month_is_never_on_both_sides(customers):
 def test_a_time_column_that_cannot_order_the_rows_is_refused(dated, day, message):
     with pytest.raises(brs.InputError, match=message):
         outcome_of(dated.assign(day=day), time="day", models="rlr")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "11.2025 12.2025 01.2026",
+        "2025.9 2025.10 2026.1",
+        "2025Q4 2026-Q1 2026q2",
+        "202512 202601 202602",
+        "9 10 11",
+    ],
+)
+def test_periods_are_in_the_order_of_time(times):
+    written = pa.array(times.split()[::-1]).dictionary_encode()
+    assert Timeline.of("month", written, None).written == times.split()
+
+
+def test_digits_with_the_year_last_are_refused():
+    with pytest.raises(brs.InputError, match="year first"):
+        Timeline.of("day", pa.array(["30112025", "15012026"]).dictionary_encode(), None)
