@@ -61,7 +61,6 @@ class Model:
     n_positional: int | None = None  # The width of the array that it was fitted on, if columns had no names.
     baseline: Baseline | None = None  # Models of format 1 have none.
     contact_above: float | None = None  # The most profitable cut-off, if the job gave a value and a cost.
-    compact: "Model | None" = None  # A stand-in for SQL, where this model is too large for a statement.
 
     @property
     def columns(self) -> list[str]:

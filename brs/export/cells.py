@@ -18,10 +18,10 @@ from brs.binning.variables import (
     digits_as_numbers,
 )
 from brs.export.dialects import DIGITS, Dialect, Folding
-from brs.tables.cells import _MISSING, Column, fold
-from brs.tables.numbers import _SPACES, EXACT_DIGITS, plain_numbers
+from brs.tables.cells import NO_VALUE, Column, fold
+from brs.tables.numbers import EXACT_DIGITS, SPACES, plain_numbers
 
-MISSING_WORDS = _MISSING.to_pylist()
+MISSING_WORDS = NO_VALUE.to_pylist()
 CURRENCIES = "$€£¥₹"
 _BLANKS = " \t\n\f\r"
 # As East Asian keyboards type them. The marks count only beside such a digit.
@@ -132,7 +132,7 @@ def _spelled(dialect: Dialect, word: str) -> str:
             f"THEN rtrim(substr(unpriced, 1, length(unpriced) - 1), {dialect.text(_BLANKS + chr(0xA0))}) "
             "ELSE unpriced END"
         ),
-        "commas": dialect.replaced("bare", ((space, ",") for space in _SPACES)),
+        "commas": dialect.replaced("bare", ((space, ",") for space in SPACES)),
         "ungrouped": f"CASE WHEN {dialect.is_grouped('commas')} THEN replace(commas, ',', '') ELSE bare END",
     }
     scale = f"CASE WHEN {dialect.last('dashed')} = {percent} THEN 100 ELSE 1 END"

@@ -43,7 +43,7 @@ def _add_products(values: Floats32, used: Mask, coef: Floats32, out: Floats32) -
 @njit(cache=True, nogil=True)
 def _add_lookups(bins: NDArray[np.uint32], table: Floats32, out: Floats32) -> None:
     """`table` has a row per bin and `out` a row per member and class, so that a bin adds to all at once."""
-    totals = np.empty((_ROWS_AT_ONCE, len(out)), np.float32)
+    totals = np.empty((_ROWS_AT_ONCE, len(out)), np.float64)
     for start in range(0, bins.shape[1], _ROWS_AT_ONCE):
         size = min(_ROWS_AT_ONCE, bins.shape[1] - start)
         totals[:] = 0
@@ -95,5 +95,6 @@ class Design:
         if self.values.dtype == np.float32:
             _add_products(self.values, used, coef, out)
         else:
-            table = np.ascontiguousarray((coef * used).reshape(-1, used.shape[1]).T)
+            # Less their mean over the classes, which changes no probability, the sums lose fewer digits.
+            table = np.ascontiguousarray(((coef - coef.mean(axis=0)) * used).reshape(-1, used.shape[1]).T)
             _add_lookups(self.values[features.any(axis=0)], table, out.reshape(-1, self.n_rows))

@@ -49,12 +49,12 @@ def judge(
     calendar: Calendar,
     dropped: Sequence[str] = (),
 ) -> Verdict:
-    """`source` is the table that the challenger was trained on, and `dropped` the columns that it was denied."""
+    """`source` is the challenger's table, and `dropped` the columns that it was denied."""
     if champion is None:
         return _verdict(outcome, None, True, "There was no champion.")
     ours, theirs = (set(label_keys(model.classes.labels)) for model in (outcome.model, champion.model))
     if (len(ours) == 2) != (len(theirs) == 2):
-        why = f"The classes are now {listing(outcome.model.classes.labels)}, so the scores' columns would change."
+        why = f"The classes are now {listing(outcome.model.classes.labels)}, which needs other score columns."
         return _verdict(outcome, champion.version, False, f"{why} {BY_HAND}")
     found = match_columns(champion.model.columns, source)
     if barred := [name for name in found if name in dropped]:

@@ -29,8 +29,6 @@ def check_model(model: Model) -> None:
         _check_part(fold.scorer, own, n_classes, 0)
     scores = model.probabilities(np.column_stack([0 * sizes, sizes - 1]).astype(np.uint16))
     _require(scores.shape == (2, n_classes) and np.isfinite(scores).all(), "its scores")
-    if model.compact:
-        check_model(model.compact)
 
 
 def _check_variable(variable: Variable) -> None:

@@ -20,7 +20,7 @@ from brs.tables.text_columns import TextColumns
 # What databases, R, pandas and spreadsheets write for "no value". All that pandas reads as NaN is here,
 # so that a file and the DataFrame read from it give the same model.
 BLANKS = ("", "na", "n/a", "nan", "-nan", "null", "<na>", "nat", "#n/a", "#na", "#n/a n/a", "\\n")
-_MISSING = pa.array([*BLANKS, "none", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"])
+NO_VALUE = pa.array([*BLANKS, "none", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"])
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _read_text(columns: TextColumns, decimal: DecimalMark | None) -> Cells:
         folded = fold(pc.replace_substring_regex(spellings.dictionary, r'^="(.*)"$', r"\1"))
         values = spelled_numbers(folded, decimal)
         numbers[others] = values[which]
-        is_word = (np.isnan(values) & ~pc.is_in(folded, _MISSING).to_numpy(zero_copy_only=False))[which]
+        is_word = (np.isnan(values) & ~pc.is_in(folded, NO_VALUE).to_numpy(zero_copy_only=False))[which]
         vocabulary = folded.dictionary_encode()
         cells, ids = others[is_word], vocabulary.indices.to_numpy()[which[is_word]]
         bounds = np.searchsorted(cells, np.arange(len(columns) + 1) * n_rows)

@@ -16,7 +16,7 @@ EXACT_DIGITS = 15  # Longer whole numbers are identifiers, which a float would r
 _TENS = np.array([10**power for power in range(EXACT_DIGITS + 1)], np.float64)
 _ROWS_IN_CACHE = 128
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+([{mark}]\d*)?$"
-_SPACES = " '\u00a0\u202f\u2019"
+SPACES = " '\u00a0\u202f\u2019"
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -127,10 +127,8 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
     read = np.full(len(text), np.nan)
     order: tuple[DecimalMark, DecimalMark] = (",", ".") if mark == "," else (".", ",")
     for decimal, thousands in (order, order[::-1]):
-        grouped = pc.match_substring_regex(
-            text, _GROUPED.format(separators=thousands + _SPACES, mark=decimal)
-        )
-        bare = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{thousands}{_SPACES}]", ""), text)
+        grouped = pc.match_substring_regex(text, _GROUPED.format(separators=thousands + SPACES, mark=decimal))
+        bare = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{thousands}{SPACES}]", ""), text)
         candidate = plain_numbers(bare, decimal)
         if decimal == "," and mark != ",":
             # Among decimal points, 1.281.501 and 1,5 may as well be a version or a list.

@@ -11,7 +11,7 @@ from brs.arrays import Index
 from brs.binning.variables import Categorical
 from brs.evaluation.bin_rates import Bin, shown_bins
 from brs.evaluation.comparison import compare_models
-from brs.evaluation.delong import auc_standard_error
+from brs.evaluation.delong import Placements, auc_standard_error
 from brs.evaluation.importance import importance_table
 from brs.evaluation.metrics import measure, rankings
 from brs.evaluation.profit import Campaign, Stakes
@@ -21,12 +21,12 @@ from brs.models.catalog import COMMITTEE
 from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection
 from brs.training.assembly import assemble, centred, mean_ratings, used_variables
-from brs.training.compact import compact_model
 from brs.training.fitting import Fitted
 from brs.training.problem import Problem
 from brs.training.validation import Candidate, choose, validate
 
 CHANCE_Z = 3.0  # The best of several models is judged, so the bar is above the usual 2.
+SIZEABLE_CLASS = 20
 TESTED_SCORES = 500_000
 MIN_TESTED_ROWS = 50_000
 DESCRIBED_ROWS = 100_000
@@ -56,7 +56,14 @@ class Outcome:
     @cached_property
     def learnt_something(self) -> bool:
         """Whether the saved model's validated AUC is clearly above one half."""
-        return self.chosen.metrics.auc - 0.5 > CHANCE_Z * self.auc_error
+        labels = self.tested.labels
+        sizeable = np.flatnonzero(labels.counts() >= SIZEABLE_CLASS)
+        if self.model.classes.positive is not None or len(sizeable) in (0, labels.n_classes):
+            return self.chosen.metrics.auc - 0.5 > CHANCE_Z * self.auc_error
+        # The AUC of a class of a few rows is noise, and would drown what was learnt about the others.
+        scores = self.chosen.probabilities[self.tested.rows]
+        placed = [Placements.of(labels.y == k, scores[:, k], labels.weights) for k in sizeable]
+        return sum(own.auc - 0.5 for own in placed) > CHANCE_Z * sum(own.variance**0.5 for own in placed)
 
     @cached_property
     def used(self) -> Index:
@@ -178,6 +185,5 @@ def conclude(
     candidates = validate(problem, fitted, committee=COMMITTEE in models)
     chosen = choose(candidates)
     model, campaign = assemble(problem, selections, chosen, stakes)
-    compact = compact_model(problem, model, candidates, lambda c: assemble(problem, selections, c, stakes)[0])
     model = centred(problem, selections, model)
-    return Outcome(problem, selections, candidates, chosen, replace(model, compact=compact), campaign)
+    return Outcome(problem, selections, candidates, chosen, model, campaign)

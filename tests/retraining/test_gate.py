@@ -88,7 +88,11 @@ def test_a_worse_model_is_kept_out(table, champion):
 
 def test_more_classes_are_compared_by_log_loss(table):
     champion = crowned(table[:OLD], "internet", id="customer_id", models="logitboost")
-    fair, weak = (verdict(table, champion, "internet", models=name) for name in ("logitboost", "smoother"))
+    fair = verdict(table, champion, "internet", models="logitboost")
+    blind = outcome_of(
+        table.assign(monthly_fee=table.monthly_fee // 40), "internet", id="customer_id", models="rlr"
+    )
+    weak = judge(blind, champion, FrameTable(table), Calendar())
     assert fair.duel.measure == "log loss" and fair.deserves
     assert not weak.deserves and weak.duel.challenger > weak.duel.champion
 
