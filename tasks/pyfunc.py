@@ -26,6 +26,11 @@ REQUIREMENTS = (
     "scipy",
     "threadpoolctl",
 )
+PARAMETERS = [
+    ParamSpec("reasons", "long", 0),
+    ParamSpec("as_of", "string", ""),
+    ParamSpec("date_order", "string", ""),
+]
 
 
 def save_pyfunc(model: Model, path: Path) -> None:
@@ -43,6 +48,6 @@ def save_pyfunc(model: Model, path: Path) -> None:
             data_path=str(data),
             code_paths=[str(code)],
             pip_requirements=requirements,
-            signature=ModelSignature(params=ParamSchema([ParamSpec("reasons", "long", 0)])),
+            signature=ModelSignature(params=ParamSchema(PARAMETERS)),
             metadata={"target": model.target, "columns": model.columns, "id": model.id_column},
         )

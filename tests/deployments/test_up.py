@@ -1,8 +1,9 @@
 """`brs up`: schedules, events and triggers, and starting again after a kill."""
 
+import os
 import signal
-import time
-from datetime import UTC, datetime, timedelta
+import subprocess
+from datetime import UTC, datetime
 from importlib.resources import files
 from uuid import uuid4
 
@@ -98,12 +99,16 @@ def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shel
         killed = up.ask_prefect(start, {"parameters": {"job": slow}})
         client = shell.mlflow()
         wait_until(lambda: client.search_runs([e.experiment_id for e in client.search_experiments()]))
-        due = datetime.now(UTC) + timedelta(seconds=6)
-        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": due.isoformat()}}
+        runner = int(
+            subprocess.check_output(["pgrep", "-P", str(up.process.pid), "-f", "deployments.runner"])
+        )
+        os.kill(runner, signal.SIGSTOP)  # So that these runs are missed.
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": datetime.now(UTC).isoformat()}}
         for _ in range(12):
             up.ask_prefect(start, {"state": state, "tags": ["auto-scheduled"]})
+        os.kill(up.process.pid, signal.SIGKILL)
+        os.killpg(runner, signal.SIGKILL)
     write_job(shell, "weekly", "seed = 5")
-    time.sleep(max((due - datetime.now(UTC)).total_seconds(), 0))
     with shell.ui(job) as up:
         assert [run["id"] for run in up.runs("weekly", "CRASHED")] == [killed["id"]]
         wait_until(lambda: up.runs("weekly", "COMPLETED", "FAILED"))

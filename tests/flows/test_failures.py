@@ -43,7 +43,8 @@ def test_a_kill_at_any_step_leaves_a_champion_and_the_next_run_cleans_up(remote,
     runs = client.search_runs([client.get_experiment_by_name("killed").experiment_id])
     assert {run.info.status for run in runs} == {"FINISHED", "KILLED"}
     assert {ui.flow_state(run) for run in runs} == {"COMPLETED", "CRASHED"}
-    assert not ui.ask_prefect("flow_runs/filter", {"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}})
+    running = ui.ask_prefect("flow_runs/filter", {"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}})
+    assert not [run for run in running if run["name"].startswith("killed")]
     assert not any("RUNNING" in ui.task_states(run).values() for run in runs)
     assert not list((remote.home / "running").iterdir())
     assert len(remote.scores("killed", "customers.csv")) == 22_000

@@ -184,7 +184,7 @@ def test_bad_locations_are_refused(lite, tmp_path):
 
 def test_a_missing_driver_is_named(monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(InputError, match=r"pip install 'balanced-random-sets\[postgres\]'"):
+    with pytest.raises(InputError, match=r"pip install 'psycopg\[binary\]'"):
         read(f"postgres://127.0.0.1:{closed_port}/crm", "SELECT 1")
 
 
