@@ -19,6 +19,7 @@ from brs.arrays import Floats
 from brs.binning.calendar import Calendar
 from brs.errors import InputError, suggestion
 from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector
+from brs.evaluation import details
 from brs.evaluation.profit import Stakes
 from brs.explain.contributions import Explainer
 from brs.job import Job, Reading, checked
@@ -171,9 +172,9 @@ class PropensityClassifier(RawInput, Classifier):
         n_positional = None if hasattr(self, "feature_names_in_") else len(table.columns)
         self._adopt(replace(outcome.model, classes=classes, n_positional=n_positional))
         self.validation_ = pd.DataFrame({c.name: c.metrics.as_dict() for c in outcome.candidates}).T
-        self.ratings_ = outcome.ratings()
-        self.significance_ = outcome.comparisons
-        self.importances_ = outcome.importances
+        self.ratings_ = details.ratings(outcome)
+        self.significance_ = details.comparisons(outcome)
+        self.importances_ = details.importances(outcome)
         self.set_aside_ = problem.set_aside
         self.periods_ = outcome.periods()
         self.campaign_ = outcome.campaign

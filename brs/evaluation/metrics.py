@@ -64,8 +64,8 @@ def rankings(
     return {k: Ranking(y == k, columns[k], weights) for k in wanted if 0 < np.count_nonzero(y == k) < len(y)}
 
 
-def auc(y: Classes, scores: Floats) -> float:
-    return _mean(Ranking.auc, rankings(y, scores))
+def auc(y: Classes, scores: Floats, positive: int | None = None, weights: Floats | None = None) -> float:
+    return _mean(Ranking.auc, rankings(y, scores, positive, weights))
 
 
 def class_aucs(y_true: ArrayLike, probabilities: ArrayLike) -> dict[object, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from brs.arrays import Floats, Index
 from brs.binning.table import Codes, take
 from brs.binning.variables import bin_of_code
-from brs.evaluation.metrics import rankings
+from brs.evaluation.metrics import auc
 from brs.evaluation.thinning import thin
 from brs.models.scorer import probabilities_of
 from brs.threads import parallel_map
@@ -67,10 +67,9 @@ def measure_reliance(problem: Problem, candidate: Candidate, used: Index) -> Rel
                     out[own] += weight * model.logits(codes)
         return out
 
-    def auc(own: Floats) -> float:
+    def quality(own: Floats) -> float:
         labels, positive = chosen.labels, problem.target.classes.positive
-        ranked = rankings(labels.y, probabilities_of(own), positive, labels.weights)
-        return float(np.mean([ranking.auc() for ranking in ranked.values()]))
+        return auc(labels.y, probabilities_of(own), positive, labels.weights)
 
     intact = logits(None)
     count = MAX_COLUMNS if sample.labels.n_classes <= MANY_CLASSES else 3
@@ -78,8 +77,8 @@ def measure_reliance(problem: Problem, candidate: Candidate, used: Index) -> Rel
     # The best-rated go in too: a column that acts only with another hardly follows the scores alone.
     ranked = np.column_stack([closest, used]).ravel()
     names = list(dict.fromkeys(name for v in ranked for name in columns[v]))[:count]
-    before = auc(intact)
-    losses = zip(names, parallel_map(lambda name: before - auc(logits(name)), names), strict=True)
+    before = quality(intact)
+    losses = zip(names, parallel_map(lambda name: before - quality(logits(name)), names), strict=True)
     return Reliance(before, dict(sorted(losses, key=lambda pair: -pair[1])))
 
 

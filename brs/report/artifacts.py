@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from brs.evaluation import details
 from brs.report import markdown, page
 from brs.report.figures import models_figure, ratios_figure
 from brs.report.summary import Summary
@@ -16,8 +17,9 @@ REPORT = "report.html"
 
 def write_artifacts(outcome: Outcome, summary: Summary, folder: Path) -> None:
     """Write the report, its short summary, the tables behind it and the first paper's figures."""
+    bins = details.bins_by_variable(outcome)
     texts = {
-        REPORT: page.render(outcome, summary),
+        REPORT: page.render(outcome, summary, bins),
         "report.md": markdown.render(summary),
         "ratios.svg": ratios_figure(outcome),
     }
@@ -25,13 +27,13 @@ def write_artifacts(outcome: Outcome, summary: Summary, folder: Path) -> None:
         texts["model_against_model.svg"] = models_figure(outcome)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
-    for name, table in _tables(outcome, summary).items():
+    for name, table in _tables(outcome, summary, bins).items():
         if len(table):
             batches = pa.Table.from_pandas(table, preserve_index=False, nthreads=1).to_batches()
             write_table(batches, folder / f"{name}.csv")
 
 
-def _tables(outcome: Outcome, summary: Summary) -> dict[str, pd.DataFrame]:
+def _tables(outcome: Outcome, summary: Summary, bins: details.BinsByVariable) -> dict[str, pd.DataFrame]:
     evidence, labels = summary.evidence, list(summary.class_counts)
     deciles = [
         (labels[k], decile, *figures)
@@ -44,15 +46,15 @@ def _tables(outcome: Outcome, summary: Summary) -> dict[str, pd.DataFrame]:
         "deciles": pd.DataFrame(
             deciles, columns=["class", "decile", "rate", "predicted", "lift", "captured"]
         ),
-        "ratings": outcome.ratings(),
-        "bins": outcome.bins(),
+        "ratings": evidence.ratings,
+        "bins": details.bin_shares(outcome, bins),
         "set_aside": pd.DataFrame(summary.set_aside.items(), columns=["column", "reason"]),
-        "class_aucs": outcome.class_aucs(),
-        "significance": outcome.comparisons,
-        "search_m": outcome.searches(),
+        "class_aucs": evidence.class_aucs,
+        "significance": evidence.comparisons,
+        "search_m": details.searches(outcome),
         "periods": evidence.periods,
     }
     if evidence.confusion:
         counts = pd.DataFrame(evidence.confusion.matrix, columns=[f"as_{label}" for label in labels])
         tables["confusion"] = pd.concat([pd.DataFrame({"class": labels}), counts], axis=1)
-    return tables | {f"importance_{name}": table for name, table in outcome.importances.items()}
+    return tables | {f"importance_{name}": table for name, table in evidence.importances.items()}

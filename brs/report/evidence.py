@@ -1,10 +1,11 @@
-"""What the saved model's out-of-fold scores show, measured once for every rendering."""
+"""What a run's out-of-fold scores and ratings show, measured once for every rendering."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from brs.evaluation import details
 from brs.evaluation.confusion import Confusion, measure_confusion
 from brs.evaluation.gains import Gains, measure_gains
 from brs.evaluation.reliance import Reliance, measure_reliance
@@ -22,6 +23,10 @@ class Evidence:
     first_choice: Gains | None  # Likewise: whether the most probable class is right, by its probability.
     reliance: Reliance | None  # None if nothing was learnt.
     periods: pd.DataFrame
+    comparisons: pd.DataFrame
+    class_aucs: pd.DataFrame
+    ratings: pd.DataFrame
+    importances: dict[str, pd.DataFrame]
 
 
 def gather(outcome: Outcome) -> Evidence:
@@ -47,4 +52,8 @@ def gather(outcome: Outcome) -> Evidence:
         first_choice=first_choice,
         reliance=measure_reliance(outcome.problem, outcome.chosen, outcome.used) if learnt else None,
         periods=outcome.periods(),
+        comparisons=details.comparisons(outcome),
+        class_aucs=details.class_aucs(outcome),
+        ratings=details.ratings(outcome),
+        importances=details.importances(outcome),
     )

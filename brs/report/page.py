@@ -1,11 +1,12 @@
 """The report: one HTML file that needs no network and runs no script."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import brs
+from brs.evaluation.details import BinsByVariable
 from brs.evaluation.drift import SHIFTED
 from brs.evaluation.gains import Z95
 from brs.models.catalog import TITLES
@@ -16,7 +17,7 @@ from brs.training.guards import LEAK
 from brs.training.outcome import DESCRIBED_ROWS, Outcome
 
 
-def render(outcome: Outcome, summary: Summary) -> str:
+def render(outcome: Outcome, summary: Summary, bins: BinsByVariable) -> str:
     evidence, positive = summary.evidence, outcome.model.classes.positive
     names = [str(label) for label in summary.class_counts]
     confusion = evidence.confusion
@@ -33,9 +34,8 @@ def render(outcome: Outcome, summary: Summary) -> str:
             names=names,
             curves=curves,
             legend=list(zip((names[k] for k in coloured), PALETTE, strict=False)),
-            profiles=tables.profiles(outcome, summary, coloured),
-            ratings=list(outcome.ratings().head(TOP_VARIABLES).itertuples()),
-            standing=partial(tables.standing, outcome),
+            profiles=tables.profiles(outcome, summary, bins, coloured),
+            ratings=list(evidence.ratings.head(TOP_VARIABLES).itertuples()),
             reasons=reasons,
             sampled=len(outcome.problem.sample.labels) > DESCRIBED_ROWS,
         )

@@ -22,9 +22,7 @@ class ModelRow:
     name: str
     metrics: Metrics
     seconds: float
-    against_saved: tuple[
-        int, int, int
-    ]  # Classes with a significantly higher AUC, a lower one, and all tested.
+    against_saved: tuple[int, int, int]  # Classes with a significantly higher AUC, with a lower, and all.
 
 
 @dataclass(frozen=True)
@@ -108,8 +106,8 @@ class Summary:
 
 def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | None = None) -> Summary:
     problem, model = outcome.problem, outcome.model
-    ratings = outcome.ratings().set_index("variable")["rating"]
     labels, evidence = problem.sample.labels, gather(outcome)
+    ratings = evidence.ratings.set_index("variable")["rating"]
     sizes = np.bincount(labels.y, labels.weights, labels.n_classes)
     return Summary(
         target=model.target,
@@ -118,7 +116,7 @@ def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | 
         n_folds=sum(len(fold.held_out) > 0 for fold in problem.folds),
         saved=model.kind,
         models=tuple(
-            ModelRow(c.name, c.metrics, c.seconds, against(outcome.comparisons, c.name, model.kind))
+            ModelRow(c.name, c.metrics, c.seconds, against(evidence.comparisons, c.name, model.kind))
             for c in outcome.candidates
         ),
         selected=ratings[[variable.name for variable in model.variables]].to_dict(),
@@ -134,6 +132,6 @@ def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | 
         chance=float(((sizes / sizes.sum()) ** 2).sum()),
         importances={
             name: table.head(TOP_VARIABLES).set_index("variable")["z"].to_dict()
-            for name, table in outcome.importances.items()
+            for name, table in evidence.importances.items()
         },
     )

@@ -8,6 +8,7 @@ from brs.arrays import Floats, Index
 from brs.binning.variables import Categorical
 from brs.evaluation.bin_rates import Bin
 from brs.evaluation.confusion import Confusion
+from brs.evaluation.details import BinsByVariable
 from brs.evaluation.gains import Gains
 from brs.report.summary import ModelRow, Summary
 from brs.report.wording import p_value
@@ -57,13 +58,13 @@ def largest_classes(confusion: Confusion, count: int) -> Index:
     return np.sort(np.argsort(-confusion.shares, kind="stable")[:count])
 
 
-def profiles(outcome: Outcome, summary: Summary, classes: Index) -> list[Profile]:
+def profiles(outcome: Outcome, summary: Summary, shown: BinsByVariable, classes: Index) -> list[Profile]:
     """The rate of `classes` by bin: first for the columns that the model leans on, then the best-rated."""
     losses = summary.evidence.reliance.losses if summary.evidence.reliance else {}
     variables = sorted(outcome.model.variables, key=lambda v: -max(losses.get(v.columns[0], 0), 0))
     found = []
     for variable in variables[:PROFILES]:
-        bins = outcome.shown_bins[variable.name]
+        bins = shown[variable.name]
         total = sum((own.population for own in bins), np.zeros(1))
         if isinstance(variable, Categorical):
             bins = _largest_levels(bins, classes[0] if len(classes) == 1 else None)
@@ -92,8 +93,8 @@ def _largest_levels(bins: list[Bin], by_rate_of: int | None) -> list[Bin]:
     return shown
 
 
-def class_rows(outcome: Outcome, summary: Summary, confusion: Confusion) -> list[ClassRow]:
-    matrix, aucs = confusion.matrix, outcome.class_aucs()[summary.saved]
+def class_rows(summary: Summary, confusion: Confusion) -> list[ClassRow]:
+    matrix, aucs = confusion.matrix, summary.evidence.class_aucs[summary.saved]
     with np.errstate(invalid="ignore"):
         recalls, precisions = (matrix.diagonal() / matrix.sum(axis=axis) for axis in (1, 0))
     return [
@@ -122,12 +123,12 @@ def mistakes(confusion: Confusion, names: list[str]) -> list[tuple[str, str, flo
     ]
 
 
-def standing(outcome: Outcome, row: ModelRow) -> str:
+def standing(summary: Summary, row: ModelRow) -> str:
     """How a model's AUC compares with the saved one's."""
     higher, lower, tested = row.against_saved
     if tested != 1:
         parts = [f"{word} in {count}" for word, count in (("higher", higher), ("lower", lower)) if count]
         return f"{', '.join(parts)} of {tested} classes" if parts else "level" * bool(tested)
-    tests, pair = outcome.comparisons, [row.name, outcome.model.kind]
+    tests, pair = summary.evidence.comparisons, [row.name, summary.saved]
     (p,) = tests["p_value"][tests["model_a"].isin(pair) & tests["model_b"].isin(pair)]
     return f"{'higher' if higher else 'lower' if lower else 'level'} ({p_value(p)})"

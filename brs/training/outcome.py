@@ -1,4 +1,4 @@
-"""What a training run leaves for one target: the model to save, and the evidence about it."""
+"""What a training run leaves for one target: the model to save, and how far it can be trusted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,19 +8,14 @@ import numpy as np
 import pandas as pd
 
 from brs.arrays import Index
-from brs.binning.variables import Categorical
-from brs.evaluation.bin_rates import Bin, shown_bins
-from brs.evaluation.comparison import compare_models
 from brs.evaluation.delong import Placements, auc_standard_error
-from brs.evaluation.importance import importance_table
-from brs.evaluation.metrics import measure, rankings
+from brs.evaluation.metrics import auc
 from brs.evaluation.profit import Campaign, Stakes
 from brs.evaluation.thinning import Thinned, thin
 from brs.model import Model
 from brs.models.catalog import COMMITTEE
-from brs.selection.pairs import table_with_pairs
 from brs.selection.select import Selection
-from brs.training.assembly import assemble, centred, mean_ratings, used_variables
+from brs.training.assembly import assemble, centred, used_variables
 from brs.training.fitting import Fitted
 from brs.training.problem import Problem
 from brs.training.validation import Candidate, choose, validate
@@ -79,99 +74,9 @@ class Outcome:
                 rows = self.problem.among_judged(replace(fold, held_out=fold.held_out[some.rows]))
                 y, weights, scores = some.labels.y, some.labels.weights, self.chosen.probabilities[rows]
                 rate = np.nan if positive is None else np.average(y == positive, weights=weights)
-                auc = measure(y, scores, positive, weights).auc
-                error = auc_standard_error(y, scores, positive, weights)
-                records.append((fold.period, len(fold.held_out), rate, auc, error))
+                quality, error = (own(y, scores, positive, weights) for own in (auc, auc_standard_error))
+                records.append((fold.period, len(fold.held_out), rate, quality, error))
         return pd.DataFrame(records, columns=["period", "rows", "positive_rate", "auc", "standard_error"])
-
-    @cached_property
-    def comparisons(self) -> pd.DataFrame:
-        """DeLong's test between every two models, on their out-of-fold scores."""
-        labels, positive = self.model.classes.labels, self.model.classes.positive
-        scores = {candidate.name: candidate.probabilities for candidate in self.candidates}
-        judged = self.tested.labels
-        if len(judged) < len(self.problem.judged_labels):
-            scores = {name: own[self.tested.rows] for name, own in scores.items()}
-        table = compare_models(judged.y, scores, range(len(labels)), judged.weights)
-        return table.assign(
-            **{"class": [labels[k if positive is None else positive] for k in table["class"]]}
-        )
-
-    @cached_property
-    def importances(self) -> dict[str, pd.DataFrame]:
-        """Out-of-bag permutation importance for each model that measured it, over all folds' members."""
-        tables = {}
-        for candidate in self.candidates:
-            parts = [
-                pd.DataFrame(found.drops, columns=self._input_names(selection)[: found.drops.shape[1]])
-                for found, selection in zip(candidate.findings, self.selections, strict=False)
-                if found.drops is not None
-            ]
-            if parts:
-                drops = pd.concat(parts)
-                tables[candidate.name] = importance_table(drops.to_numpy(), list(drops.columns))
-        return tables
-
-    def _input_names(self, selection: Selection) -> list[str]:
-        table = self.problem.sample.table.take(selection.kept, np.empty(0, np.int64))
-        return [variable.name for variable in table_with_pairs(table, selection.pairs).variables]
-
-    def class_aucs(self) -> pd.DataFrame:
-        labels, classes = self.tested.labels, self.model.classes
-
-        def by_class(candidate: Candidate) -> list[float]:
-            if classes.positive is not None:
-                return [candidate.metrics.auc] * 2
-            ranked = rankings(labels.y, candidate.probabilities[self.tested.rows], None, labels.weights)
-            return [ranked[k].auc() if k in ranked else np.nan for k in range(labels.n_classes)]
-
-        return pd.DataFrame({"class": classes.labels} | {c.name: by_class(c) for c in self.candidates})
-
-    def searches(self) -> pd.DataFrame:
-        rows = [
-            (candidate.name, fold + 1, m, quality)
-            for candidate in self.candidates
-            for fold, found in enumerate(candidate.findings)
-            for m, quality in found.search.items()
-        ]
-        return pd.DataFrame(rows, columns=["model", "fold", "m", "oob_wpcc"])
-
-    def ratings(self) -> pd.DataFrame:
-        """Every usable variable, best first: its mean rating over the folds, and how many folds kept it."""
-        variables = self.problem.sample.table.variables
-        kept = np.concatenate([selection.kept for selection in self.selections])
-        table = pd.DataFrame(
-            {
-                "variable": [variable.name for variable in variables],
-                "kind": ["category" if isinstance(v, Categorical) else "number" for v in variables],
-                "rating": mean_ratings(self.selections),
-                "folds_kept": np.bincount(kept, minlength=len(variables)),
-            }
-        )
-        return table.sort_values("rating", ascending=False, kind="stable", ignore_index=True)
-
-    @cached_property
-    def shown_bins(self) -> dict[str, list[Bin]]:
-        """Per variable of the model, best first. A tall table's counts are estimated from a sample."""
-        table, some = self.problem.sample.table, thin(self.problem.sample.labels, DESCRIBED_ROWS)
-        offsets = np.cumsum([0, *(len(variable.bin_starts) for variable in table.variables)])
-        ratios = np.mean([selection.ratios for selection in self.selections], axis=0)
-        return {
-            table.variables[v].name: shown_bins(
-                table.variables[v], table.codes[v].take(some.rows), table.whole[v], some, ratios[offsets[v] :]
-            )
-            for v in self.used
-        }
-
-    def bins(self) -> pd.DataFrame:
-        """The bins of the model's variables: their rows, mean MVF ratio, and each class's share."""
-        records = [
-            (variable, own.name, own.rows, own.ratio, *(own.population / own.population.sum()).tolist())
-            for variable, bins in self.shown_bins.items()
-            for own in bins
-        ]
-        shares = [f"share_{label}" for label in self.model.classes.labels]
-        return pd.DataFrame(records, columns=["variable", "bin", "rows", "ratio", *shares])
 
 
 def conclude(

@@ -9,6 +9,7 @@ import pytest
 from brs.binning.coder import Coder
 from brs.binning.learn import learn_variable
 from brs.errors import InputError
+from brs.evaluation import details
 from brs.evaluation.drift import Drift
 from brs.evaluation.profit import Stakes
 from brs.report import markdown, page
@@ -50,7 +51,12 @@ class Page(HTMLParser):
 
 
 def text_of(outcome, notices=(), verdict=None):
-    return Page(page.render(outcome, summarise(outcome, notices, verdict))).text
+    bins = details.bins_by_variable(outcome)
+    return Page(page.render(outcome, summarise(outcome, notices, verdict), bins)).text
+
+
+def bins_of(outcome):
+    return details.bin_shares(outcome, details.bins_by_variable(outcome))
 
 
 def all_files(outcome, folder, notices=(), verdict=None):
@@ -142,7 +148,7 @@ def test_no_file_holds_one_customers_value(customers, tmp_path):
         name for name, text in files.items() if re.search(r"example\.com|C000|3,?827,?16|7,?654,?3", text)
     ]
     assert "stray@" in notices[0] and "not numbers count as missing" in files[REPORT]
-    bins = outcome.bins().groupby("variable")
+    bins = bins_of(outcome).groupby("variable")
     assert bins["bin"].agg(list)[["balance", "email"]].tolist() == [
         ["0 or less", "1", "2 or more"],
         ["none given", "shared", "other levels"],
@@ -160,7 +166,7 @@ def test_missingness_and_weekdays_show_in_the_bins():
         {"x": np.where(blank, np.nan, rng.normal(size=3000)), "day": day.strftime("%Y-%m-%d")}
     )
     outcome = outcome_of(frame.assign(churn=rng.random(3000) < 0.1 + 0.3 * blank), models="rlr")
-    bins = outcome.bins().set_index(["variable", "bin"])
+    bins = bins_of(outcome).set_index(["variable", "bin"])
     assert bins.loc[("x", "missing"), "share_True"] == pytest.approx(0.4, abs=0.04)
     assert all(re.fullmatch(r"(up to|over|\S{1,8} to) \S{1,8}|missing", name) for name in bins.loc["x"].index)
     assert bins.loc[("day: weekday", "Monday"), "rows"] == (day.day_of_week == 0).sum()
@@ -230,13 +236,18 @@ def test_more_classes_and_a_very_wide_table_stay_small(n_classes, tmp_path):
 
 
 def test_a_tall_tables_samples_stand_for_all_of_it(churn, monkeypatch):
-    for name in ("TESTED_SCORES", "MIN_TESTED_ROWS", "DESCRIBED_ROWS"):
+    def figures(outcome):
+        return details.comparisons(outcome)["auc_a"], bins_of(outcome).query("variable == 'contract'")
+
+    all_aucs, all_bins = figures(churn)
+    for name in ("TESTED_SCORES", "MIN_TESTED_ROWS"):
         monkeypatch.setattr(outcomes, name, 1200)
+    monkeypatch.setattr(details, "DESCRIBED_ROWS", 1200)
     sampled = replace(churn)
-    assert len(sampled.tested.rows) == 1200 and sampled.learnt_something
-    np.testing.assert_allclose(sampled.comparisons["auc_a"], churn.comparisons["auc_a"], atol=0.015)
-    a, b = (own.bins().query("variable == 'contract'") for own in (sampled, churn))
-    np.testing.assert_allclose(a[["rows", "share_yes"]], b[["rows", "share_yes"]], rtol=0.1)
+    aucs, bins = figures(sampled)
+    assert len(sampled.tested.rows) == 1200 and sampled.learnt_something and not bins.equals(all_bins)
+    np.testing.assert_allclose(aucs, all_aucs, atol=0.015)
+    np.testing.assert_allclose(bins[["rows", "share_yes"]], all_bins[["rows", "share_yes"]], rtol=0.1)
 
 
 def odd_tables():
