@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from brs.evaluation.arguments import as_labels, as_probabilities
 from brs.evaluation.delong import Placements
 from brs.threads import parallel_map
 
@@ -26,10 +27,10 @@ def compare_models(
     Each model's probabilities have a column per class: those of `classes`, by default the sorted labels.
     Two classes share one AUC, so only the second is listed. The p-values are not adjusted for their number.
     """
-    y = np.asarray(y_true)
+    y = as_labels(y_true)
     labels = np.unique(y).tolist() if classes is None else list(classes)
     weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
-    scores = {name: np.asarray(p, np.float64) for name, p in probabilities.items()}
+    scores = {name: as_probabilities(p, len(y), len(labels)) for name, p in probabilities.items()}
 
     def test(k: int) -> list[tuple[object, ...]]:
         hits = y == labels[k]

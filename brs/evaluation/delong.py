@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from brs.arrays import Floats
 from brs.errors import InputError
+from brs.evaluation.arguments import as_labels
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def delong_test(
     y_true: ArrayLike, scores_a: ArrayLike, scores_b: ArrayLike, *, positive: object = 1
 ) -> DeLongResult:
     """Test whether two scores of the same rows differ in their AUC for the class `positive`."""
-    hits = np.asarray(np.asarray(y_true) == positive)
+    hits = np.asarray(as_labels(y_true) == positive)
     a, b = np.asarray(scores_a, np.float64), np.asarray(scores_b, np.float64)
     if not hits.shape == a.shape == b.shape or a.ndim != 1 or np.isnan(a).any() or np.isnan(b).any():
         raise InputError("DeLong's test needs a label and two scores, none of them NaN, for every row.")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from brs.arrays import Floats
 from brs.errors import InputError
+from brs.evaluation.arguments import as_labels, as_probabilities
 
 Classes = NDArray[np.int32]
 
@@ -70,24 +71,20 @@ def auc(y: Classes, scores: Floats, positive: int | None = None, weights: Floats
 
 def class_aucs(y_true: ArrayLike, probabilities: ArrayLike) -> dict[object, float]:
     """Each class's AUC against the rest. `probabilities` has a column per class, in sorted order."""
-    classes, y = np.unique(y_true, return_inverse=True)
-    scores = np.asarray(probabilities, np.float64)
-    if scores.shape != (len(y), len(classes)):
-        raise InputError(
-            f"The labels need probabilities of shape {len(y), len(classes)}, not {scores.shape}."
-        )
+    classes, y = np.unique(as_labels(y_true), return_inverse=True)
+    scores = as_probabilities(probabilities, len(y), len(classes))
     return {classes.tolist()[k]: ranking.auc() for k, ranking in rankings(y.astype(np.int32), scores).items()}
 
 
-def proportional_chance(y_true: ArrayLike) -> float:
+def proportional_chance(y_true: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Morrison's (1969) criterion: the PCC of guessing at the class rates, the sum of their squares."""
-    counts = np.unique(y_true, return_counts=True)[1]
-    return float(((counts / counts.sum()) ** 2).sum())
+    sizes = np.bincount(np.unique(as_labels(y_true), return_inverse=True)[1], sample_weight)
+    return float(((sizes / sizes.sum()) ** 2).sum())
 
 
 def pcc(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The share of rows correctly classified."""
-    return float(np.mean(np.asarray(y_true) == np.asarray(y_pred)))
+    return float(np.mean(_correct(y_true, y_pred)))
 
 
 def wpcc(y_true: ArrayLike, y_pred: ArrayLike) -> float:
@@ -96,8 +93,8 @@ def wpcc(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     >>> wpcc(["a", "a", "a", "b"], ["a", "a", "b", "b"])  # 1/4 * 2/3 + 3/4 * 1
     0.9166666666666666
     """
-    _, y = np.unique(y_true, return_inverse=True)
-    return wpcc_of_counts(np.bincount(y, np.asarray(y_true) == np.asarray(y_pred)), np.bincount(y))
+    _, y = np.unique(as_labels(y_true), return_inverse=True)
+    return wpcc_of_counts(np.bincount(y, _correct(y_true, y_pred)), np.bincount(y))
 
 
 def wpcc_of_counts(correct: NDArray[np.number], counts: NDArray[np.number]) -> float:
@@ -129,6 +126,13 @@ def measure(
             np.bincount(y, correct if weights is None else correct * weights), np.bincount(y, weights)
         ),
     )
+
+
+def _correct(y_true: ArrayLike, y_pred: ArrayLike) -> NDArray[np.bool_]:
+    truth, predicted = as_labels(y_true), as_labels(y_pred)
+    if len(truth) != len(predicted):
+        raise InputError(f"There are {len(truth):,} labels, but {len(predicted):,} predictions.")
+    return truth == predicted
 
 
 def _mean(measure: Callable[[Ranking], float], ranked: dict[int, Ranking]) -> float:

@@ -37,3 +37,9 @@ def test_models_are_compared_class_by_class():
     table = brs.compare_models(np.array(list("abc"))[y], {"weak": weak, "strong": strong})
     assert table.set_index("class")["significant"].to_dict() == {"a": False, "b": False, "c": True}
     assert table["z"].iloc[2] == pytest.approx(quadratic((y == 2).astype(int), weak[:, 2], strong[:, 2])[2])
+
+
+def test_classes_name_the_columns_where_the_rows_lack_one():
+    y = np.array([1, 2] * 10)
+    table = brs.compare_models(y, {"right": np.eye(3)[y], "wrong": np.eye(3)[3 - y]}, classes=[0, 1, 2])
+    assert table[["class", "auc_a", "auc_b"]].to_numpy().tolist() == [[1, 1, 0], [2, 1, 0]]

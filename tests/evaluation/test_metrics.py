@@ -47,3 +47,22 @@ def test_wpcc_pcc_and_chance_on_a_worked_case():
     assert brs.wpcc(truth, predicted) == pytest.approx(0.25 * 4 / 5 + 0.35 * 2 / 3 + 0.4 / 2)
     assert brs.pcc(truth, predicted) == 0.7
     assert brs.proportional_chance(truth) == pytest.approx(0.25 + 0.09 + 0.04)
+    assert brs.proportional_chance(["a", "b"], [3, 1]) == brs.proportional_chance(list("aaab"))
+
+
+@pytest.mark.parametrize("measured", [brs.pcc, brs.wpcc])
+def test_a_column_of_labels_is_not_broadcast_against_the_predictions(measured):
+    y = np.array([0, 1, 2, 1])
+    assert measured(y[:, None], y) == measured(y, y[:, None]) == pytest.approx(1)
+    with pytest.raises(brs.InputError, match="4 labels, but 1 predictions"):
+        measured(y, y[:1])
+    with pytest.raises(brs.InputError, match="one label per row"):
+        measured(y, np.eye(4))
+
+
+@pytest.mark.parametrize("measured", [brs.class_aucs, lambda y, p: brs.compare_models(y, {"a": p, "b": p})])
+def test_probabilities_that_do_not_fit_the_labels_are_refused(measured):
+    y, p = tied_probabilities(3)
+    for labels, scores in [(y[y > 0], p[y > 0]), (y > 0, p[:, 0]), (y, np.where(p > 0.5, np.nan, p))]:
+        with pytest.raises(brs.InputError, match="probabilities"):
+            measured(labels, scores)
