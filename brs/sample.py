@@ -35,6 +35,11 @@ class Labels:
     def counts(self) -> Index:
         return np.bincount(self.y, minlength=self.n_classes)
 
+    def median_count(self) -> int:
+        """The rows of the median class among those that have any. Of two, that is the rarer."""
+        counts = self.counts()
+        return int(np.sort(counts[counts > 0])[(np.count_nonzero(counts) - 1) // 2])
+
     def prior(self) -> NDArray[np.float64]:
         """The class rates, with half a row for a class that a split has left without any."""
         counts = np.maximum(self.counts(), 0.5)

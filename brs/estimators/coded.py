@@ -21,11 +21,9 @@ from brs.estimators.base import (
     settings_of,
     table_of,
 )
-from brs.models.ensemble import grow
 from brs.models.logitboost import boost
-from brs.models.naive_bayes import BayesLearner
 from brs.models.nb import naive_bayes
-from brs.models.rnb import Bayes, binned_design, mdl_layout
+from brs.models.rnb import random_bayes
 from brs.models.scorer import Scorer
 from brs.models.smoother import smooth
 from brs.sample import Sample
@@ -149,12 +147,11 @@ class RandomNaiveBayes(_Coding, BaggedClassifier):
         self.n_jobs = n_jobs
 
     def _fit(self, sample: Sample) -> Scorer:
-        layout = mdl_layout(sample)
-        learner = BayesLearner(binned_design(layout, sample.table.codes), sample.labels, self.alpha)
-        grown = grow(learner, settings_of(self, EnsembleSettings), rng_of(self.random_state))
-        self.members_ = grown.members
-        self._record(grown.findings(learner, self.importance))
-        return Bayes(layout, grown.members)
+        settings, rng = settings_of(self, EnsembleSettings), rng_of(self.random_state)
+        bayes, findings = random_bayes(sample, settings, rng, importance=self.importance, alpha=self.alpha)
+        self.members_ = bayes.members
+        self._record(findings)
+        return bayes
 
     def _input_of_feature(self) -> np.ndarray:
         return self._inputs

@@ -12,6 +12,7 @@ from brs.binning.cuts import quantile_edges
 from brs.estimators.bagged import BaggedClassifier
 from brs.estimators.base import RandomState, SparseInput, dense, labels_of, rng_of, settings_of
 from brs.models import bitset_forest, threshold_forest
+from brs.models.scorer import Findings
 from brs.models.search import feature_range
 from brs.settings import ForestSettings, TreeSettings
 
@@ -81,8 +82,7 @@ class BinaryRandomForest(SparseInput, BaggedClassifier):
         with threads.budget(self.n_jobs):
             grown = bitset_forest.grow_forest(bits, labels, settings, rng_of(self.random_state))
             self._forest = grown.forest
-            if self.importance:
-                self._record(grown.findings(bits, self._columns, labels))
+            self._record(grown.findings(bits, self._columns, labels) if self.importance else Findings())
         return self
 
     def _logits(self, X: Any) -> Floats:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, _safe_indexing, get_tags
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from brs import threads
 from brs.arrays import Floats
@@ -55,7 +55,7 @@ class RLRClassifier(SparseInput, Classifier):
             )
         values, y = validate_data(self, X, y, **NUMBERS)
         self.classes_, labels = labels_of(y)
-        xi = _check_sample_weight(sample_weight, values, dtype=np.float64, ensure_non_negative=True)
+        xi = np.ones(len(y)) if sample_weight is None else _row_weights(sample_weight, len(y))
         matrix, rows = as_matrix(values), np.flatnonzero(xi)
         problem = RidgeProblem(matrix, rows, signs(labels.y[rows], labels.n_classes), xi[rows])
         solve = problem.conjugate_gradients if self.solver == "cg" else problem.steepest_descent
@@ -237,3 +237,10 @@ class MeanVarianceSelector(SparseInput, SelectorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _row_weights(given: ArrayLike, n_rows: int) -> Floats:
+    xi = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if xi.shape != (n_rows,) or xi.min() < 0 or not xi.any():
+        raise InputError(f"sample_weight needs {n_rows:,} weights: none negative, and not all zero.")
+    return xi

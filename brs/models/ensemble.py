@@ -147,9 +147,8 @@ def grow(learner: Learner, settings: EnsembleSettings, rng: np.random.Generator)
         return Grown(_bag(learner, seeds, m, settings.best_share), m, {})
 
     def attempt(m: int) -> tuple[list[Bagged], float]:
-        bagged = _bag(
-            learner, seeds, (m, m), settings.best_share
-        )  # The same bootstraps, for a paired comparison.
+        # The same bootstraps, for a paired comparison.
+        bagged = _bag(learner, seeds, (m, m), settings.best_share)
         return bagged, out_of_bag(bagged, learner)[1]
 
     best, bagged, search = search_m(n_features, attempt)

@@ -38,9 +38,8 @@ class LogitLearner:
         share = np.pad(counts / n, (0, -len(rows) % tile)).astype(np.float32)
         rows = np.pad(rows, (0, -len(rows) % tile))  # The last tile is filled with rows of no weight.
         y = self.labels.y[rows]
-        x = np.ones(
-            (len(rows) // tile, len(columns) + 1, tile), np.float32
-        )  # The last input is the intercept's.
+        # The last input is the intercept's.
+        x = np.ones((len(rows) // tile, len(columns) + 1, tile), np.float32)
         for i, column in enumerate(columns):
             x[:, i] = self.design.values[column].take(rows).reshape(-1, tile)
 

@@ -5,6 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Index
+from brs.errors import InputError
 from brs.models.additive import Design
 from brs.models.ensemble import Member
 from brs.sample import Labels
@@ -22,6 +23,8 @@ def _count(
 
 class BayesLearner:
     def __init__(self, design: Design, labels: Labels, alpha: float = 1.0) -> None:
+        if not alpha > 0:
+            raise InputError(f"alpha must be above 0, not {alpha!r}.")
         self.design, self.labels, self.alpha = design, labels, alpha
         self._y = labels.y.astype(np.uint32)
         seen = np.zeros((1, design.offsets[-1]), np.int64)

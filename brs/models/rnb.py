@@ -15,6 +15,7 @@ from brs.models.ensemble import Member, grow, vote
 from brs.models.naive_bayes import BayesLearner
 from brs.models.scorer import Findings, Fitting, log_of
 from brs.sample import Labels, Sample
+from brs.settings import EnsembleSettings
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,21 @@ def fit(fitting: Fitting) -> tuple[Bayes, Findings]:
     sample, count = fitting.sample, fitting.settings.rnb.n_variables
     if count:
         sample = sample.take(np.arange(len(sample.table.variables))[: count * (sample.labels.n_classes - 1)])
+    return random_bayes(sample, fitting.settings.rnb, fitting.rng, importance=fitting.settings.importance)
+
+
+def random_bayes(
+    sample: Sample,
+    settings: EnsembleSettings,
+    rng: np.random.Generator,
+    *,
+    importance: bool,
+    alpha: float = 1.0,
+) -> tuple[Bayes, Findings]:
     layout = mdl_layout(sample)
-    learner = BayesLearner(binned_design(layout, sample.table.codes), sample.labels)
-    grown = grow(learner, fitting.settings.rnb, fitting.rng)
-    return Bayes(layout, grown.members), grown.findings(learner, fitting.settings.importance)
+    learner = BayesLearner(binned_design(layout, sample.table.codes), sample.labels, alpha)
+    grown = grow(learner, settings, rng)
+    return Bayes(layout, grown.members), grown.findings(learner, importance)
 
 
 def mdl_layout(sample: Sample) -> BinLayout:

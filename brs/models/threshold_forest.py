@@ -63,9 +63,8 @@ def grow_forest(
     importance: bool = False,
 ) -> tuple[ThresholdForest, Findings]:
     """A balanced bootstrap takes as many rows of every class as the median class has, with replacement."""
-    counts = labels.counts()
-    by_class = [np.flatnonzero(labels.y == k) for k in np.flatnonzero(counts)]
-    size = sorted(map(len, by_class))[(len(by_class) - 1) // 2]
+    by_class = [np.flatnonzero(labels.y == k) for k in np.flatnonzero(labels.counts())]
+    size = labels.median_count()
     seeds = rng.integers(2**31, size=settings.n_estimators).tolist()
     by_row = np.ascontiguousarray(values.T)
 

@@ -26,8 +26,7 @@ def draw_sets(labels: Labels, settings: SetSettings, rng: np.random.Generator) -
     one tiny class does not shrink the sets. The share that sets leave out moves from set to set until
     every row has been left out once; then the rows are shuffled again.
     """
-    counts = labels.counts()
-    typical = np.sort(counts[counts > 0])[(np.count_nonzero(counts) - 1) // 2]
+    counts, typical = labels.counts(), labels.median_count()
     alpha = max(min(round(settings.positive_share * typical), settings.max_rows), 1)
     beta = min(round(settings.k * alpha), settings.max_rows)
     quota = np.where(counts <= typical, alpha, beta)

@@ -16,9 +16,9 @@ from brs.settings import make_settings
 from brs.tables.frames import FrameTable
 from brs.training.fitting import fit_folds, select_variables
 from brs.training.ingest import Roles, ingest
-from brs.training.outcome import conclude
 from brs.training.problem import binarize, pose
 from brs.training.validation import choose
+from support import outcome_of
 
 
 def problem_of(frame, settings):
@@ -31,14 +31,6 @@ def problem_of(frame, settings):
         settings,
         0,
         guard=True,
-    )
-
-
-def outcome_of(frame, settings, models=DEFAULT_MODELS):
-    problem = problem_of(frame, settings)
-    selections = select_variables(problem)
-    return conclude(
-        problem, selections, [fit_folds(problem, selections, name) for name in models[:-1]], models
     )
 
 
@@ -89,8 +81,8 @@ def test_leaks_and_row_numbers_are_set_aside_but_strong_columns_stay(customers):
 
 def test_the_summary_says_when_nothing_was_learnt(customers):
     shuffled = customers.assign(churn=np.random.default_rng(0).permutation(customers["churn"]))
-    assert "Nothing was learnt" in summarise(outcome_of(shuffled, make_settings("fast"))).notices[0]
-    assert summarise(outcome_of(customers, make_settings("fast"))).notices == ()
+    assert "Nothing was learnt" in summarise(outcome_of(shuffled)).notices[0]
+    assert summarise(outcome_of(customers)).notices == ()
 
 
 def test_the_paper_preset_has_the_papers_settings():
@@ -122,7 +114,7 @@ def test_a_paper_run_leaves_its_figures_tables_and_verdicts(customers, tmp_path)
         "rf": {"n_estimators": 10},
     }
     frame = customers.rename(columns={"contract": "<b>=[x](y)|"})
-    outcome = outcome_of(frame, make_settings("paper", method), (*DEFAULT_MODELS[:-1], "rf", "committee"))
+    outcome = outcome_of(frame, preset="paper", method=method, models=[*DEFAULT_MODELS, "rf"])
     summary = summarise(outcome)
     text = markdown.render(summary)
     write_artifacts(outcome, summary, tmp_path)
@@ -150,9 +142,8 @@ def test_a_very_rare_class_does_not_make_ordinary_columns_look_like_leaks():
     )
     assert model.set_aside_ == {}
     assert model.model_.validated_auc > 0.85
-    assert (
-        brs.BinaryRandomForest(n_trees=5).fit(X[["full"]], y).predict_proba([[-2], [3]])[:, 1].argmax() == 1
-    )
+    forest = brs.BinaryRandomForest(n_trees=5, random_state=0).fit(X[["full"]], y)
+    assert forest.predict_proba(pd.DataFrame({"full": [-2, 3]}))[:, 1].argmax() == 1
 
 
 def test_a_leak_is_found_on_a_small_table(customers):
