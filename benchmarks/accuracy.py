@@ -1,7 +1,7 @@
 """Test AUC, log loss and time on the public tasks, at every tool's default settings."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +14,15 @@ from benchmarks.suite import Split, auc, print_table, tasks, timed
 
 COIL_MAILING = 800
 
+Tool = Callable[[Split, Split], np.ndarray]  # Fits on the first, and gives probabilities for the second.
+
 
 def ours(train: Split, test: Split, preset: str) -> np.ndarray:
     model = brs.PropensityClassifier(preset=preset, random_state=0)
     return model.fit(train.X, train.y, train.groups).predict_proba(test.X)
 
 
-TOOLS = {
+TOOLS: dict[str, Tool] = {
     "brs": lambda train, test: ours(train, test, "default"),
     "brs fast": lambda train, test: ours(train, test, "fast"),
     "CatBoost": lambda train, test: peers.catboost(train.X, train.y, test.X),
@@ -31,7 +33,8 @@ TOOLS = {
 def run(data: Path) -> None:
     suite, recorded = tasks(data), json.loads((data / "peers.json").read_text())
     for name in ("coil2000", "margarine"):  # Compiles or loads every kernel, for two classes and for more.
-        ours(*[suite[name].load("train")] * 2, "fast")
+        split = suite[name].load("train")
+        ours(split, split, "fast")
     results, buyers = [], {}
 
     def rows() -> Iterator[list[object]]:

@@ -25,9 +25,8 @@ Rows = Iterator[list[object]]
 
 
 def run(data: Path) -> None:
-    os.environ["PYTHONWARNINGS"] = (
-        "ignore"  # The rival's workers warn for each member that it has not converged.
-    )
+    # The rival's workers warn for each member that it has not converged.
+    os.environ["PYTHONWARNINGS"] = "ignore"
     rows = (row for part in (ridge(), forest(), ensembles(data)) for row in part)
     print_table("Parts", ["Work", "brs", "scikit-learn", "Ratio", "Quality: brs / scikit-learn"], rows)
 

@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import peers
-from benchmarks.accuracy import TOOLS
+from benchmarks.accuracy import TOOLS, Tool
 from benchmarks.suite import Split, auc, print_table, tasks
 
 FOLDS = 3
@@ -49,7 +49,7 @@ def coded(X: pd.DataFrame) -> pd.DataFrame:
     return X.assign(**codes)
 
 
-def cross_validated(tool, X: pd.DataFrame, y: pd.Series) -> float:
+def cross_validated(tool: Tool, X: pd.DataFrame, y: pd.Series) -> float:
     scores = []
     for parts in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(X, y):
         train, test = (Split(X.iloc[rows], y.iloc[rows], None) for rows in parts)

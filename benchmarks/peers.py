@@ -1,7 +1,13 @@
 """CatBoost and LightGBM at their defaults, with text columns passed as categories."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:  # Each is loaded only where it is used, so that the other adds nothing to its memory.
+    from catboost import CatBoostClassifier
+    from lightgbm import LGBMClassifier
 
 
 def text_columns(X: pd.DataFrame) -> list[str]:
@@ -12,7 +18,7 @@ def for_catboost(X: pd.DataFrame, text: list[str]) -> pd.DataFrame:
     return X.assign(**{name: X[name].astype("str").fillna("") for name in text})
 
 
-def fit_catboost(X: pd.DataFrame, y: pd.Series) -> object:
+def fit_catboost(X: pd.DataFrame, y: pd.Series) -> "CatBoostClassifier":
     from catboost import CatBoostClassifier
 
     text = text_columns(X)
@@ -24,7 +30,7 @@ def catboost(X: pd.DataFrame, y: pd.Series, test: pd.DataFrame) -> np.ndarray:
     return fit_catboost(X, y).predict_proba(for_catboost(test, text_columns(X)))
 
 
-def fit_lightgbm(X: pd.DataFrame, y: pd.Series) -> object:
+def fit_lightgbm(X: pd.DataFrame, y: pd.Series) -> "LGBMClassifier":
     from lightgbm import LGBMClassifier
 
     for name in text_columns(X):

@@ -6,26 +6,21 @@ import tracemalloc
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from benchmarks.library import train
 from benchmarks.suite import print_table, tasks
 from benchmarks.tables import Synthetic
 from brs import threads
-from brs.evaluation.profit import Stakes
-from brs.job import make_job
 from brs.report.artifacts import REPORT, write_artifacts
 from brs.report.summary import summarise
 from brs.sample import Sample
-from brs.sources.opening import open_table
-from brs.training import fitting, problem
-from brs.training.ingest import ingest
-from brs.training.outcome import Outcome, conclude
-from brs.training.plan import plan_job
+from brs.training.outcome import Outcome
 
 LEARNT_ROWS = 100_000
 COPIES = 50
+STAKES = {"value": 100, "cost": 10}
 
 
 def run(data: Path) -> None:
@@ -33,26 +28,14 @@ def run(data: Path) -> None:
         for name, preset in (("kdd09-churn", "default"), ("otto", "fast")):
             task = tasks(data)[name]
             flags = {"target": task.target, "drop": task.unused, "preset": preset}
-            yield [name, *_cost(_trained(task.folder / "train.csv.gz", flags), folder)]
+            yield [name, *_cost(train(task.folder / "train.csv.gz", **flags, **STAKES), folder)]
         Synthetic.tall().write(folder / "tall.tsv", LEARNT_ROWS, seed=1)
-        tall = _trained(folder / "tall.tsv", {"target": "y", "preset": "fast"})
+        tall = train(folder / "tall.tsv", target="y", preset="fast", **STAKES)
         yield ["tall, 100 columns", *_cost(_repeated(tall, COPIES), folder)]
 
     with tempfile.TemporaryDirectory() as scratch, threads.budget(None):
         header = ["Table", "Rows", "Time", "CPU time", "Extra memory", "Page"]
         print_table("The report", header, rows(Path(scratch)))
-
-
-def _trained(path: Path, flags: dict[str, Any]) -> Outcome:
-    job = make_job(flags | {"data": str(path)})
-    with open_table(job) as table:
-        plan = plan_job(job, table)
-        read = ingest(plan.table, plan.roles, {})
-    binned = problem.binarize(read, plan.settings, plan.calendar, guard=True)
-    posed = problem.pose(read, binned, read.targets[0], plan.settings, 0, guard=True)
-    selections = fitting.select_variables(posed)
-    fitted = [fitting.fit_folds(posed, selections, name) for name in plan.members]
-    return conclude(posed, selections, fitted, plan.models, Stakes(100, 10))
 
 
 def _repeated(outcome: Outcome, copies: int) -> Outcome:

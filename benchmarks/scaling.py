@@ -10,8 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.library import train
 from benchmarks.process import measure
 from benchmarks.suite import print_table
+from brs import threads
+from brs.scoring import Scoring
+from brs.tables.parts import FileTable
 
 SHAPES = {  # Rows, columns, and the levels of every tenth column.
     "Usual": (20_000, 50, 500),
@@ -53,21 +57,9 @@ def _write(path: Path, n_rows: int, n_columns: int, n_levels: int) -> None:
 
 
 def _train_and_score(path: Path) -> tuple[float, float]:
-    from brs import threads
-    from brs.job import Job
-    from brs.scoring import Scoring
-    from brs.tables.parts import FileTable
-    from brs.training import fitting, ingest, outcome, plan, problem
-
     with threads.budget(None):
         started = time.process_time()
-        job = plan.plan_job(Job(data=[str(path)], target=["y"], preset="fast"), FileTable([str(path)]))
-        read = ingest.ingest(job.table, job.roles, {})
-        binned = problem.binarize(read, job.settings, job.calendar, guard=True)
-        posed = problem.pose(read, binned, read.targets[0], job.settings, 0, guard=True)
-        selections = fitting.select_variables(posed)
-        fitted = [fitting.fit_folds(posed, selections, name) for name in job.members]
-        model = outcome.conclude(posed, selections, fitted, job.models).model
+        model = train(path, target="y", preset="fast").model
         trained = time.process_time()
         for _ in Scoring(model, FileTable([str(path)])).batches():
             pass
