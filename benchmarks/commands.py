@@ -48,7 +48,8 @@ def run(data: Path) -> None:
         home = environ | {"BRS_HOME": str(folder / "home")}
         with subprocess.Popen([BRS, "ui"], env=home, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as ui:
             try:
-                ui.stdout.readline()
+                assert ui.stdout is not None
+                ui.stdout.readline()  # Its first link, once the servers are up.
                 served = measure(folder, *train)
             finally:
                 ui.send_signal(SIGINT)

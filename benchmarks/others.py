@@ -23,7 +23,8 @@ def extra_trees(train: Split, test: Split) -> np.ndarray:
 
 def tables(data: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     for name in ("breast_cancer", "wine", "digits"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+        yield name, X, y
     X, progress = datasets.load_diabetes(return_X_y=True, as_frame=True)
     yield "diabetes, top quarter", X, progress > progress.quantile(0.75)
     X, y = datasets.make_classification(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from brs.evaluation.comparison import against
 
 EVERY_BIN = {"selection": {"n_bins": None, "gamma": 0}}
 ORDINARY_FOREST = {"rf": {"balanced": False, "max_features": "sqrt", "n_estimators": 200}}
-TABLE_1 = [
+TABLE_1: list[tuple[str, str, dict[str, Any]]] = [
     ("RLR, all bins", "rlr", EVERY_BIN),
     ("LinearSVM, all bins", "linear_svm", EVERY_BIN),
     ("RLR", "rlr", {}),
@@ -35,16 +36,17 @@ def run(data: Path) -> None:
 def _table_1(task: Task) -> Iterator[list[object]]:
     train, test = task.load("train"), task.load("test")
     for title, name, method in TABLE_1:
-        settings = {"models": [name], "preset": "paper", "method": method | {"importance": False}}
-        model = brs.PropensityClassifier(**settings, random_state=0).fit(train.X, train.y)
+        settings = method | {"importance": False}
+        model = brs.PropensityClassifier(models=[name], preset="paper", method=settings, random_state=0)
+        model.fit(train.X, train.y)
         fitted, held_out = (auc(split.y, model.predict_proba(split.X)) for split in (train, test))
         yield [task.target, title, fitted, model.model_.validated_auc, held_out, len(model.selected_)]
 
 
 def _slides(task: Task) -> Iterator[list[object]]:
     train, test = task.load("train"), task.load("test")
-    searched = {"max_features": "search", "random_state": 0}
-    models = {
+    searched: dict[str, Any] = {"max_features": "search", "random_state": 0}
+    models: dict[str, Any] = {
         "RF": brs.RandomForest(500, balanced=True, **searched),
         "MNL": brs.MultinomialLogit(),
         "RMNL_10": brs.RandomMultinomialLogit(100, best_share=0.1, **searched),

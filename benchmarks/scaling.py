@@ -51,7 +51,7 @@ def _write(path: Path, n_rows: int, n_columns: int, n_levels: int) -> None:
         else:
             effect = rng.normal(size=n_rows)
             values = np.rint(100 * effect).astype(int if i else "timedelta64[D]")
-        columns[f"x{i}"] = values if i else np.datetime64("2020-01-01") + values
+        columns[f"x{i}"] = values if i else np.add(np.datetime64("2020-01-01"), values)
         risk += 0.4 * effect * (i < 10)
     pd.DataFrame(columns | {"y": risk > np.quantile(risk, 0.93)}).to_csv(path, index=False)
 

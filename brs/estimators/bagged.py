@@ -19,7 +19,8 @@ class BaggedClassifier(Classifier):
 
     def _record(self, findings: Findings) -> None:
         for name in ("oob_error_", "importance_table_", "importances_"):
-            vars(self).pop(name, None)  # An earlier fit's.
+            if hasattr(self, name):  # From an earlier fit.
+                delattr(self, name)
         if "m" in findings.chosen:
             self.max_features_, self.search_ = findings.chosen["m"], dict(findings.search)
         if findings.drops is not None:

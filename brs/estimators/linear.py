@@ -55,7 +55,7 @@ class RLRClassifier(SparseInput, Classifier):
             )
         values, y = validate_data(self, X, y, **NUMBERS)
         self.classes_, labels = labels_of(y)
-        xi = np.ones(len(y)) if sample_weight is None else _row_weights(sample_weight, len(y))
+        xi = np.ones(len(labels)) if sample_weight is None else _row_weights(sample_weight, len(labels))
         matrix, rows = as_matrix(values), np.flatnonzero(xi)
         problem = RidgeProblem(matrix, rows, signs(labels.y[rows], labels.n_classes), xi[rows])
         solve = problem.conjugate_gradients if self.solver == "cg" else problem.steepest_descent
