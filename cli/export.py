@@ -17,6 +17,7 @@ def export(
     table: str,
     id: str | None = None,
     as_of: str | None = None,
+    decimal: Literal[".", ","] | None = None,
 ) -> None:
     """Print one SELECT that scores a raw table inside a database.
 
@@ -32,6 +33,8 @@ def export(
         The column to copy to the scores. By default the one named in training.
     as_of
         The day that the table describes, as 2026-12-31. By default it follows the day on which the SQL runs.
+    decimal
+        The decimal mark of numbers that are stored as text. By default a point, where the table shows one.
     """
     from brs.binning.variables import moves_with_the_clock
     from brs.export.statement import scoring_sql
@@ -41,7 +44,7 @@ def export(
     except ValueError:
         raise InputError(f"--as-of is {as_of!r}. Write the day as 2026-12-31.") from None
     found = find_model(model)
-    statement = scoring_sql(found, sql, table, id_column=id, as_of=day)
+    statement = scoring_sql(found, sql, table, id_column=id, as_of=day, decimal=decimal)
     # As bytes, so that neither the locale nor the platform's line endings change a name.
     sys.stdout.buffer.write(f"{statement}\n".encode())
     sys.stdout.flush()

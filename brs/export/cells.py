@@ -20,6 +20,7 @@ from brs.binning.variables import (
 from brs.export.dialects import DIGITS, Dialect, Folding
 from brs.tables.cells import NO_VALUE, Column, fold
 from brs.tables.numbers import EXACT_DIGITS, SPACES, plain_numbers
+from brs.tables.source import DecimalMark
 
 MISSING_WORDS = NO_VALUE.to_pylist()
 CURRENCIES = "$€£¥₹"
@@ -62,9 +63,12 @@ def _word_codes(variable: Variable, words: list[str]) -> dict[str, int]:
     return {word: code for word, code in zip(words, codes, strict=True) if code != UNREADABLE}
 
 
-def column_text(dialect: Dialect, column: str, variable: Variable) -> str:
+def column_text(dialect: Dialect, variable: Variable, decimal: DecimalMark | None) -> str:
     """A column's text. Loaders make booleans of a file's yes and no, which get their levels back here."""
+    column = dialect.column(variable.name)
     text = dialect.as_text(column)
+    if decimal == ",":
+        text = f"CASE WHEN {dialect.is_number(column)} THEN replace({text}, '.', ',') ELSE {text} END"
     levels = set(variable.levels) if isinstance(variable, Categorical) else set()
     for yes, no in () if levels & {"0", "1"} else _BOOLEANS:
         if levels & {yes, no}:
@@ -85,8 +89,17 @@ def word_of(dialect: Dialect, text: str, words: Iterable[str]) -> str:
     return dialect.let(values, f"CASE WHEN folded NOT IN ({dialect.texts(MISSING_WORDS)}) THEN folded END")
 
 
-def number_of(dialect: Dialect, word: str, keeps_codes: str) -> str:
+def number_of(dialect: Dialect, word: str, keeps_codes: str, decimal: DecimalMark | None) -> str:
     """The number that a word spells, or NULL. If `keeps_codes`, 007 and very long whole numbers are none."""
+    if decimal != ",":
+        return _with_point(dialect, word, keeps_codes)
+    # No folded word holds a capital. As in Python, 1.5 is still read, since it cannot be meant otherwise.
+    swaps = [(".", "A"), (",", "."), ("A", ","), ("\uff0e", "A"), ("\uff0c", "\uff0e"), ("A", "\uff0c")]
+    readings = ", ".join(_with_point(dialect, own, keeps_codes) for own in ("swapped", word))
+    return dialect.let({"swapped": dialect.replaced(word, swaps)}, f"coalesce({readings})")
+
+
+def _with_point(dialect: Dialect, word: str, keeps_codes: str) -> str:
     signs = dialect.text(f"-+\u2212(.{_BLANKS}{CURRENCIES}{_WIDE_MARKS}")
     first = f"substr(ltrim({word}, {signs}), 1, 1)"
     return (

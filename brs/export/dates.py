@@ -1,4 +1,4 @@
-"""`brs.binning.dated` in SQL, for columns of dates and for text in the ISO form."""
+"""`brs.binning.dated` in SQL, for columns of dates and for those written as 2026-12-31 or 20261231."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -6,7 +6,7 @@ from datetime import date
 from brs.binning.dated import FAR_FUTURE, Clock, DateColumn, Dated
 from brs.binning.variables import PLACEHOLDERS, Variable
 from brs.export.cells import word_of
-from brs.export.dialects import Dialect, name
+from brs.export.dialects import Dialect
 from brs.tables.dates import day_number
 
 _UNREADABLE = 10**9  # In place of a day, where NULL already means missing.
@@ -15,6 +15,8 @@ _UNREADABLE = 10**9  # In place of a day, where NULL already means missing.
 def dated_text(dialect: Dialect, variable: Dated, as_of: date | None) -> str:
     """The variable's number as text: NULL if missing, and a word if a date cannot be read."""
     days = {f"day{i}": _day(dialect, column) for i, column in enumerate(variable.dates)}
+    if variable.time and as_of:
+        days["day1"] = f"coalesce({days['day1']}, {day_number(as_of)})"
     if variable.measure == "weekday":
         value = f"CAST(mod(day0 + {3 + 7 * 110_000}, 7) AS INTEGER)"  # Whole weeks keep old dates positive.
     else:
@@ -41,13 +43,25 @@ def _today(dialect: Dialect, clock: Clock, as_of: date | None) -> str:
 
 def _day(dialect: Dialect, column: DateColumn) -> str:
     blanks = [*column.strays, *sorted(PLACEHOLDERS)]
-    word = word_of(dialect, dialect.as_text(f"t.{name(column.name)}"), blanks)
+    word = word_of(dialect, dialect.as_text(dialect.column(column.name)), blanks)
+    # A column of whole numbers with gaps is often stored as floats.
+    unpadded = "rtrim(word, '0')"
+    is_padded = f"{dialect.last(unpadded)} = '.' AND {dialect.is_plain('word')}"
+    values = {
+        "word": word,
+        "whole": f"CASE WHEN {is_padded} THEN rtrim({unpadded}, '.') ELSE word END",
+        "iso": (
+            f"CASE WHEN {dialect.is_iso('word')} AND substr(word, 1, 4) <> '0000' THEN substr(word, 1, 10) "
+            f"WHEN length(whole) = 8 AND {dialect.is_digits('whole')} AND substr(whole, 1, 1) <> '0' "
+            "THEN substr(whole, 1, 4) || '-' || substr(whole, 5, 2) || '-' || substr(whole, 7) END"
+        ),
+    }
+    listed = dialect.texts(blanks)
     day = (
-        f"CASE WHEN word IS NULL OR word IN ({dialect.texts(blanks)}) THEN NULL "
+        f"CASE WHEN word IS NULL OR word IN ({listed}) OR whole IN ({listed}) THEN NULL "
         "WHEN substr(word, 1, 10) = '0000-00-00' THEN NULL "
         f"WHEN word IN ('inf', 'infinity') THEN {day_number(date.max)} "
         f"WHEN word IN ('-inf', '-infinity') THEN {day_number(date.min)} "
-        f"WHEN {dialect.is_iso('word')} AND substr(word, 1, 4) <> '0000' "
-        f"THEN coalesce({dialect.day('substr(word, 1, 10)')}, {_UNREADABLE}) ELSE {_UNREADABLE} END"
+        f"ELSE coalesce({dialect.day('iso')}, {_UNREADABLE}) END"
     )
-    return dialect.let({"word": word}, day)
+    return dialect.let(values, day)

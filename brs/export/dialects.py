@@ -18,10 +18,6 @@ class Folding:
     composed: Mapping[str, str]  # A letter and its marks, longest first, to one character.
 
 
-def name(identifier: str) -> str:
-    return '"' + identifier.replace('"', '""') + '"'
-
-
 def real(value: float) -> str:
     """A literal that reads as the same double. Without an exponent DuckDB would take it for a decimal."""
     text = repr(float(value))
@@ -47,6 +43,13 @@ class Dialect(ABC):
     today = "(CURRENT_DATE - DATE '1970-01-01')"
     character = "chr"
     greatest = "greatest"
+
+    def name(self, identifier: str) -> str:
+        return '"' + identifier.replace('"', '""') + '"'
+
+    def column(self, name: str) -> str:
+        """Of the user's table. Unqualified, SQLite would read an absent column as a string."""
+        return f"t.{self.name(name)}"
 
     def text(self, value: str) -> str:
         pieces = [
@@ -96,6 +99,10 @@ class Dialect(ABC):
         return f"{text} ~ '{pattern}'"
 
     @abstractmethod
+    def is_number(self, column: str) -> str:
+        """Whether it is stored as a number. It need not hold for whole numbers."""
+
+    @abstractmethod
     def let(self, values: Mapping[str, str], body: str) -> str:
         """`body`, with each value worked out once. A value may use the names before it."""
 
@@ -109,4 +116,4 @@ class Dialect(ABC):
 
     @abstractmethod
     def day(self, iso: str) -> str:
-        """Days since 1970 for text such as 2026-12-31. A day that does not exist is NULL or an error."""
+        """Days since 1970 for text such as 2026-12-31. A day that does not exist is NULL."""

@@ -1,6 +1,7 @@
 """The dialects of DuckDB and PostgreSQL, which have arrays, and of SQLite, which has none."""
 
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 
@@ -58,6 +59,9 @@ class DuckDB(ArrayDialect):
 
     def is_boolean(self, column: str) -> str:
         return f"typeof({column}) = 'BOOLEAN'"
+
+    def is_number(self, column: str) -> str:
+        return f"split_part(typeof({column}), '(', 1) IN ('FLOAT', 'DOUBLE', 'DECIMAL')"
 
     def let(self, values: Mapping[str, str], body: str) -> str:
         for name, value in reversed(list(values.items())):
@@ -117,6 +121,12 @@ class Postgres(ArrayDialect):
     def identity(self, column: str) -> str:
         return column.encode()[:63].decode(errors="ignore")
 
+    def name(self, identifier: str) -> str:
+        # Drivers would take "discount %" or "a :b" for a parameter.
+        if not re.search("[%:]", identifier):
+            return super().name(identifier)
+        return "U&" + super().name(re.sub(r"[%:\\]", lambda mark: f"\\{ord(mark[0]):04x}", identifier))
+
     def text(self, value: str) -> str:
         return super().text(value.replace("\0", "\ufffd"))  # No text in PostgreSQL holds a NUL.
 
@@ -125,6 +135,9 @@ class Postgres(ArrayDialect):
 
     def is_boolean(self, column: str) -> str:
         return f"pg_typeof({column}) = CAST('boolean' AS regtype)"
+
+    def is_number(self, column: str) -> str:
+        return f"jsonb_typeof(to_jsonb({column})) = 'number'"  # Unlike pg_typeof, it sees through a domain.
 
     def let(self, values: Mapping[str, str], body: str) -> str:
         for name, value in reversed(list(values.items())):
@@ -149,7 +162,10 @@ class Postgres(ArrayDialect):
         )
 
     def day(self, iso: str) -> str:
-        return f"(CAST({iso} AS DATE) - DATE '1970-01-01')"
+        # A cast would fail the whole statement for one 30 February.
+        year, month, day = (f"CAST(split_part({iso}, '-', {i}) AS INTEGER)" for i in (1, 2, 3))
+        found = f"(make_date({year}, least(greatest({month}, 1), 12), 1) + {day} - 1)"
+        return f"CASE WHEN to_char({found}, 'YYYY-MM-DD') = {iso} THEN {found} - DATE '1970-01-01' END"
 
     def array(self, numerals: Sequence[str], kind: str) -> str:
         return f"CAST('{{{','.join(numerals)}}}' AS {kind}[])"
@@ -197,6 +213,9 @@ class SQLite(Dialect):
 
     def last(self, text: str) -> str:
         return f"substr({text}, -1)"
+
+    def is_number(self, column: str) -> str:
+        return f"typeof({column}) IN ('real', 'integer')"
 
     def is_plain(self, text: str) -> str:
         body = f"substr({text}, 1 + ({text} GLOB '[-+]*'))"

@@ -18,14 +18,22 @@ from brs.export.parts import Formula, Input, Part
 from brs.export.steps import SMALLEST_EXPONENT, Program, Step, joint_code
 from brs.export.trees import Nodes
 from brs.models.scorer import SMALLEST_PROBABILITY
+from brs.tables.source import DecimalMark
 
 
 def program(
-    dialect: ArrayDialect, formula: Formula, codings: Sequence[Coding], texts: Sequence[str], key: str
+    dialect: ArrayDialect,
+    formula: Formula,
+    codings: Sequence[Coding],
+    texts: Sequence[str],
+    key: str,
+    decimal: DecimalMark | None,
 ) -> Program:
     writer = _Writer(dialect, len(formula.intercept))
     writer.steps.append(Step("cells", [f"{key} AS id", f"ARRAY[{', '.join(texts)}] AS cells"]))
-    writer.steps.append(Step("own_codes", ["*", f"{writer.codes(codings)} AS own_codes"], dialect.tables))
+    writer.steps.append(
+        Step("own_codes", ["*", f"{writer.codes(codings, decimal)} AS own_codes"], dialect.tables)
+    )
     joint = ", ".join(joint_code(pair, "own_codes[{}]") for pair in formula.pairs)
     writer.step("codes", f"own_codes || ARRAY[{joint}]" if joint else "own_codes")
     voices = [writer.voice(voice.name, voice.parts) for voice in formula.voices]
@@ -53,7 +61,7 @@ class _Writer:
         self.constants[name] = self.dialect.array(text, kind)
         return self.dialect.table(name)
 
-    def codes(self, codings: Sequence[Coding]) -> str:
+    def codes(self, codings: Sequence[Coding], decimal: DecimalMark | None) -> str:
         dialect = self.dialect
         self.constants |= dialect.dictionary([coding.words for coding in codings])
         edges = self.constant("edges", np.concatenate([c.numbers for c in codings]), exact=True)
@@ -75,7 +83,7 @@ class _Writer:
         folded = word_of(dialect, "cells[v]", (word for coding in codings for word in coding.words))
         values = {
             "word": f"CASE WHEN {dialect.is_plain('cells[v]')} THEN cells[v] ELSE {folded} END",
-            "amount": number_of(dialect, "word", f"{rare} > 0"),
+            "amount": number_of(dialect, "word", f"{rare} > 0", decimal),
         }
         read = f"CASE WHEN cells[v] IS NULL THEN {MISSING} ELSE {dialect.let(values, code)} END"
         return dialect.each("v", len(codings), read)

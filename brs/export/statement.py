@@ -9,35 +9,49 @@ from brs.errors import InputError, listing, suggestion
 from brs.export import looped, unrolled
 from brs.export.cells import Coding, column_text
 from brs.export.dates import dated_text, timely
-from brs.export.dialects import Dialect, added, name, real
+from brs.export.decimals import point_is_safe
+from brs.export.dialects import Dialect, added, real
 from brs.export.engines import ENGINES, ArrayDialect
 from brs.export.parts import formula_of
 from brs.export.steps import SMALLEST_EXPONENT, Step
 from brs.model import Model
 from brs.tables.labels import Label
+from brs.tables.source import DecimalMark
 
 _NAME = r'"(?:[^"]|"")+"|[^."][^.]*'
 
 
 def scoring_sql(
-    model: Model, engine: str, table: str, *, id_column: str | None = None, as_of: date | None = None
+    model: Model,
+    engine: str,
+    table: str,
+    *,
+    id_column: str | None = None,
+    as_of: date | None = None,
+    decimal: DecimalMark | None = None,
 ) -> str:
     """One statement, without a closing semicolon. `table` may be led by a schema and a dot.
 
     Without any id, the scores come in the order in which the engine reads the table.
+    `decimal` is the mark of the numbers that the table holds as text.
     """
     if engine not in ENGINES:
         raise InputError(f"There is no SQL dialect {engine!r}. {suggestion(engine, ENGINES)}")
-    dialect, source, id_column = ENGINES[engine], _table(table), id_column or model.id_column
+    dialect, id_column = ENGINES[engine], id_column or model.id_column
+    source = _table(dialect, table)
     _check_names(dialect, [*model.columns, *filter(None, [id_column])])
     formula, codings = formula_of(model), list(map(Coding.of, model.variables))
-    key = f"t.{name(id_column)}" if id_column else "row_number() OVER ()"
-    values = list(_values(dialect, model, as_of))
+    key = dialect.column(id_column) if id_column else "row_number() OVER ()"
+    values = list(_values(dialect, model, as_of, decimal))
     if isinstance(dialect, ArrayDialect):
-        program = looped.program(dialect, formula, codings, values, key)
+        program = looped.program(dialect, formula, codings, values, key, decimal)
     else:
-        program = unrolled.program(dialect, formula, codings, values, key)
-    valid = " AND ".join([program.readable, *(() if as_of else timely(dialect, model.variables, source))])
+        program = unrolled.program(dialect, formula, codings, values, key, decimal)
+    conditions = [program.readable]
+    if not as_of:
+        conditions += timely(dialect, model.variables, source)
+    if not decimal:
+        conditions += point_is_safe(dialect, model.variables, codings, source)
     logits = [
         added(
             [
@@ -47,25 +61,26 @@ def scoring_sql(
         )
         for bias, *owns in zip(formula.intercept, *program.logits, strict=True)
     ]
-    steps = [*program.steps, *_softmax(dialect, logits, valid)]
+    steps = [*program.steps, *_softmax(dialect, logits, " AND ".join(conditions))]
     outputs = _outputs(dialect, model)
     if id_column:
         taken = dialect.identity(id_column) in map(dialect.identity, outputs)
         outputs = {f"{id_column}_id" if taken else id_column: "id"} | outputs
-    columns = ",\n  ".join(f"{value} AS {name(title)}" for title, value in outputs.items())
+    columns = ",\n  ".join(f"{value} AS {dialect.name(title)}" for title, value in outputs.items())
     return (
         f"WITH\n{_comment(dialect, model)}\n{_chain(dialect, program.constants, steps, source)}\n"
         f"SELECT\n  {columns}\nFROM brs_{steps[-1].name}{'' if id_column else ' ORDER BY id'}"
     )
 
 
-def _table(table: str) -> str:
+def _table(dialect: Dialect, table: str) -> str:
     if not re.fullmatch(rf"(?:{_NAME})(?:\.(?:{_NAME})){{0,2}}", table):
         raise InputError(
             f"{table!r} is not a table's name. Write NAME or SCHEMA.NAME, with double quotes around a part "
             "that holds a dot."
         )
-    return ".".join(part if part.startswith('"') else name(part) for part in re.findall(_NAME, table))
+    parts = (own[1:-1].replace('""', '"') if own[0] == '"' else own for own in re.findall(_NAME, table))
+    return ".".join(map(dialect.name, parts))
 
 
 def _check_names(dialect: Dialect, columns: Sequence[str]) -> None:
@@ -78,14 +93,15 @@ def _check_names(dialect: Dialect, columns: Sequence[str]) -> None:
             )
 
 
-def _values(dialect: Dialect, model: Model, as_of: date | None) -> Iterator[str]:
+def _values(dialect: Dialect, model: Model, as_of: date | None, decimal: DecimalMark | None) -> Iterator[str]:
     """Per variable: its text, or in SQLite its value of any type."""
     for variable in model.variables:
-        column = f"t.{name(variable.name)}"  # Unqualified, SQLite would read an absent column as a string.
         if isinstance(variable, Dated):
             yield dated_text(dialect, variable, as_of)
+        elif isinstance(dialect, ArrayDialect):
+            yield column_text(dialect, variable, decimal)
         else:
-            yield column_text(dialect, column, variable) if isinstance(dialect, ArrayDialect) else column
+            yield dialect.column(variable.name)
 
 
 def _softmax(dialect: Dialect, logits: Sequence[str], valid: str) -> list[Step]:
@@ -133,7 +149,7 @@ def _comment(dialect: Dialect, model: Model) -> str:
     return (
         f"-- The probability of {meaning}, by a brs model ({model.kind}, validated AUC "
         f"{model.validated_auc:.4f}), for {dialect.title}.\n"
-        "-- A row with a value that cannot be read gets NULL."
+        "-- A row with a value that cannot be read gets NULL. If all do, export with --decimal or --as-of."
     )
 
 

@@ -14,16 +14,22 @@ from brs.export.steps import Program, Step, joint_code
 from brs.models.scorer import SMALLEST_PROBABILITY
 from brs.models.tree_scoring import LEAF
 from brs.tables.numbers import EXACT_DIGITS
+from brs.tables.source import DecimalMark
 
 MAX_COLUMNS = 2000
 _BRANCHES = 4  # Of one CASE. Two would nest deeper than the parser's stack allows.
 
 
 def program(
-    dialect: Dialect, formula: Formula, codings: Sequence[Coding], values: Sequence[str], key: str
+    dialect: Dialect,
+    formula: Formula,
+    codings: Sequence[Coding],
+    values: Sequence[str],
+    key: str,
+    decimal: DecimalMark | None,
 ) -> Program:
     numbers = range(1, len(codings) + 1)
-    cells = (_cell(dialect, f"r{v}", coding) for v, coding in zip(numbers, codings, strict=True))
+    cells = (_cell(dialect, f"r{v}", coding, decimal) for v, coding in zip(numbers, codings, strict=True))
     codes = (_code(dialect, f"w{v}", coding) for v, coding in zip(numbers, codings, strict=True))
     joint = [f"{joint_code(p, 'c{}')} AS c{v}" for v, p in enumerate(formula.pairs, len(codings) + 1)]
     n_classes = len(formula.intercept)
@@ -99,9 +105,9 @@ def _look_up(variable: int, values: np.ndarray) -> str:
     return _choice(f"c{variable + 1}", list(map(_whole, ends)), numerals(values[[*ends, -1]].tolist()))
 
 
-def _cell(dialect: Dialect, value: str, coding: Coding) -> str:
+def _cell(dialect: Dialect, value: str, coding: Coding, decimal: DecimalMark | None) -> str:
     """A number, a word or NULL. SQLite keeps all three in one column."""
-    number = number_of(dialect, "word", str(int(coding.levels is not None)))
+    number = number_of(dialect, "word", str(int(coding.levels is not None)), decimal)
     word = word_of(dialect, dialect.as_text(value), coding.words)
     whole = f"CAST({value} AS INTEGER)"
     return (

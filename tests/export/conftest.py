@@ -9,7 +9,7 @@ import psycopg
 import pyarrow as pa
 import pytest
 
-from brs.export.dialects import name
+from brs.export.engines import ENGINES
 from brs.export.statement import scoring_sql
 
 TYPES = {"i": "BIGINT", "f": "DOUBLE PRECISION", "b": "BOOLEAN"}
@@ -23,6 +23,7 @@ class Database:
     def load(self, frame, table="customers", types=None):
         """Columns get the types of their dtypes, or those in `types`."""
         kinds = {column: TYPES.get(dtype.kind, "TEXT") for column, dtype in frame.dtypes.items()}
+        name = ENGINES["sqlite"].name
         columns = ", ".join(f"{name(column)} {kind}" for column, kind in (kinds | (types or {})).items())
         self.connection.execute(f"DROP TABLE IF EXISTS {table}")
         self.connection.execute(f"CREATE TABLE {table} ({columns})")

@@ -107,25 +107,52 @@ def model_of(variable):
     )
 
 
-def sql_codes(database, variable, values, kind=None):
+def sql_codes(database, variable, values, kind=None, decimal="."):
     database.load(pd.DataFrame({"id": range(len(values)), "x": values}), types=kind and {"x": kind})
-    scores = database.scores(model_of(variable)).sort_values("id")["score"].to_numpy(float)
+    scores = database.scores(model_of(variable), decimal=decimal).sort_values("id")["score"].to_numpy(float)
     codes = (np.log(scores / (1 - scores)) + 2) / 4 * (variable.n_codes - 1)
     return np.nan_to_num(codes.round(), nan=UNREADABLE).astype(int).tolist()
 
 
-def assert_coded_alike(database, variable, values, kind=None):
-    expected = variable.encode(read_cells([to_arrow(pd.Series(values))], ["x"], ".").column(0)).tolist()
-    found = sql_codes(database, variable, values, kind)
+def assert_coded_alike(database, variable, values, kind=None, decimal="."):
+    expected = variable.encode(read_cells([to_arrow(pd.Series(values))], ["x"], decimal).column(0)).tolist()
+    found = sql_codes(database, variable, values, kind, decimal)
     assert [(value, a, b) for value, a, b in zip(values, found, expected, strict=True) if a != b] == []
 
 
 @pytest.mark.parametrize("variable", [NUMBER, CATEGORY], ids=["number", "category"])
-def test_text_as_people_write_it(database, variable):
+@pytest.mark.parametrize("decimal", ".,")
+def test_text_as_people_write_it(database, variable, decimal):
     rng = np.random.default_rng(0)
-    pieces = [*"001257.,-+ e()%$€'\u00a0\u2212", "234", ",234", "12", *"\uff10\uff11\uff0c\uff0d"]
+    pieces = [*"001257.,-+ e()%$€'\u00a0\u2212", "234", ",234", ".234", "12", *"\uff10\uff11\uff0c\uff0d"]
     drawn = ["".join(rng.choice(pieces, size)) for size in rng.integers(1, 7, 6000)]
-    assert_coded_alike(database, variable, [*TEXTS, None, *drawn])
+    assert_coded_alike(database, variable, [*TEXTS, None, *drawn], decimal=decimal)
+
+
+@pytest.mark.parametrize("kind", ["DOUBLE PRECISION", "NUMERIC(12, 3)"])
+@pytest.mark.parametrize("decimal", [",", None])
+def test_stored_numbers_have_no_mark(database, kind, decimal):
+    assert_coded_alike(database, NUMBER, [1.234, -1.234, 12.001], kind, decimal)
+
+
+@pytest.mark.parametrize("telling", ["1.5", "0.123", "$1,234.50", "1,234,567", "1234.567", "(2.5) "])
+def test_by_default_a_point_is_read_where_the_table_shows_one(database, telling):
+    values = [telling, "1.234", "1,234", "7", None]
+    assert sql_codes(database, NUMBER, values, decimal=None) == sql_codes(database, NUMBER, values)
+
+
+@pytest.mark.parametrize(
+    ("variable", "values"),
+    [
+        (NUMBER, ["1.234", "7"]),
+        (NUMBER, ["1,234 €", "7"]),
+        (NUMBER, ["1.234", "12,5", "1.234.567", "0.5"]),
+        (CATEGORY, ["-2,5", "7"]),
+    ],
+)
+def test_by_default_a_table_that_may_have_decimal_commas_gets_no_scores(database, variable, values):
+    assert set(sql_codes(database, variable, values, decimal=None)) == {UNREADABLE}
+    assert_coded_alike(database, variable, values, decimal=",")
 
 
 @pytest.mark.parametrize("variable", [NUMBER, CATEGORY], ids=["number", "category"])

@@ -168,6 +168,17 @@ def test_nothing_in_the_code_or_the_values_looks_like_a_parameter(database):
     assert_same(database.run(statement), model, frame)
 
 
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_postgres_drivers_take_no_name_for_a_parameter(database, postgres):
+    frame, engine = random_table(5, 20, 4), sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool)
+    database.load(frame, '"top 5%"')
+    statement = scoring_sql(every_scorer(4), "postgres", "top 5%")
+    with engine.connect() as connection:
+        connection.exec_driver_sql("SET jit = off")
+        for own in (statement, sqlalchemy.text(statement)):
+            assert_same(pd.read_sql_query(own, connection), every_scorer(4), frame)
+
+
 def test_an_absent_column_is_an_error_and_an_empty_table_has_no_scores(database):
     frame = telecom_customers(5)
     database.load(frame[:0])
@@ -218,11 +229,56 @@ def test_dates_equal_python(database, kind):
     assert_same(database.scores(dated(), as_of=later), dated(), frame, Calendar(as_of=later))
 
 
-def test_dates_that_are_not_iso_or_lie_past_the_day_get_no_score(database):
-    frame = subscriptions(1, date.today() - timedelta(45))[:4]
-    frame["seen"] = ["2020-01-31", "31/01/2020", "soon", "2020-01-31 bc"]
+def compact(seed):
+    frame = subscriptions(seed, date.today() - timedelta(40))
+    for column in ("joined", "seen"):
+        frame[column] = frame[column].str.replace("-", "").astype(float)
+    frame.loc[1:2, "joined"] = [0, 99999999]
+    return frame
+
+
+@cache
+def compactly_dated():
+    model = outcome_of(compact(0), "y", models=["rlr"], id="id").model
+    assert all(isinstance(variable, Dated) for variable in model.variables)
+    return model
+
+
+@pytest.mark.parametrize("kind", ["BIGINT", "DOUBLE PRECISION", "NUMERIC(12, 2)", "TEXT"])
+def test_dates_as_whole_numbers_equal_python(database, kind):
+    frame = compact(1)[:100]
+    if kind == "BIGINT":
+        frame = frame.astype("Int64")
+    database.load(
+        as_text(frame) if kind == "TEXT" else frame, types={"id": "BIGINT", "joined": kind, "seen": kind}
+    )
+    assert_same(database.scores(compactly_dated()), compactly_dated(), frame)
+
+
+@cache
+def timed():
+    frame = subscriptions(0, date(2025, 1, 1)).dropna()
+    model = outcome_of(frame, "y", models=["rlr"], id="id", time="seen").model
+    assert any(variable.time for variable in model.variables)
+    return model
+
+
+@pytest.mark.parametrize("as_of", [None, date(2024, 3, 1)])
+def test_the_as_of_day_stands_in_for_a_missing_time(database, as_of):
+    frame = subscriptions(1, date(2025, 1, 1))[:100]
     database.load(frame)
-    assert database.scores(dated()).sort_values("id")["score"].isna().tolist() == [False, True, True, True]
+    assert_same(database.scores(timed(), as_of=as_of), timed(), frame, Calendar(as_of=as_of))
+    if as_of:
+        database.connection.execute("CREATE VIEW now AS SELECT id, joined, NULL AS seen FROM customers")
+        found = database.scores(timed(), "now", as_of=as_of)
+        assert_same(found, timed(), frame.drop(columns="seen"), Calendar(as_of=as_of))
+
+
+def test_dates_that_are_not_iso_or_lie_past_the_day_get_no_score(database):
+    frame = subscriptions(1, date.today() - timedelta(45))[:7]
+    frame["seen"] = ["2020-01-31", "31/01/2020", "soon", "2020-01-31 bc", "2020-02-30", "20201301", "2020013"]
+    database.load(frame)
+    assert database.scores(dated()).sort_values("id")["score"].isna().tolist() == [False] + [True] * 6
     future = subscriptions(1, date.today() + timedelta(600))[:100]
     with pytest.raises(InputError, match="--as-of"):
         Scoring(dated(), FrameTable(future)).probabilities()
