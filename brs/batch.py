@@ -9,7 +9,8 @@ from brs.job import Batch
 from brs.model import Model
 from brs.scoring import Scoring
 from brs.sources.delivery import check_delivery, deliver
-from brs.sources.opening import Secrets, open_table
+from brs.sources.opening import open_table
+from brs.sources.references import Secrets
 
 
 def score_batch(
@@ -20,8 +21,9 @@ def score_batch(
 ) -> Scoring:
     """`approve` sees the finished pass before any score is visible, and may raise to keep the old ones."""
     with open_table(batch, secrets) as table:
-        check_delivery(batch.out, batch.table, table.paths, secrets)
         scoring = Scoring(model, table, Calendar(batch.date_order, batch.as_of))
+        id_column = scoring.id_title(batch.id, batch.reasons, batch.top)
+        check_delivery(batch.out, batch.table, table.paths, secrets, id_column=id_column)
 
         def approved() -> Iterator[pa.RecordBatch]:
             yield from scoring.batches(batch.id, reasons=batch.reasons, top=batch.top)

@@ -95,14 +95,9 @@ class Scoring:
         Unless `every_row`, a row with neither an id nor any value is a spreadsheet's padding, and is skipped.
         `top` marks that many rows to contact, in place of those above the model's cut-off.
         """
-        _check_request(self.model, reasons, top)
-        if id_column:
-            ids = require_columns([id_column], self.source, "named as the id")
-        else:
-            known = [self.model.id_column] if self.model.id_column else []
-            ids = [name for name in match_columns(known, self.source) if name]
+        ids, title = self._ids(id_column), self.id_title(id_column, reasons, top)
         cutoff = np.inf if top else self.model.contact_above
-        batches = (self._batch(scored, ids, cutoff, every_row) for scored in self.blocks(ids, reasons))
+        batches = (self._batch(scored, title, cutoff, every_row) for scored in self.blocks(ids, reasons))
         for batch in mark_best(batches, top) if top else batches:
             if cutoff is not None:
                 self.n_contacts = (self.n_contacts or 0) + int(batch["contact"].to_numpy().sum())
@@ -113,6 +108,14 @@ class Scoring:
     def table(self, id_column: str | None = None, reasons: int = 0, top: int | None = None) -> pa.Table:
         """`batches` in one piece, with a row for every row."""
         return pa.Table.from_batches(list(self.batches(id_column, every_row=True, reasons=reasons, top=top)))
+
+    def id_title(self, id_column: str | None, reasons: int, top: int | None) -> str | None:
+        """The id's name in `batches`, or None if they have no id. Databases ignore its letter case."""
+        _check_request(self.model, reasons, top)
+        cutoff = np.inf if top else self.model.contact_above
+        results = self._results(np.empty((0, len(self.model.classes.labels))), cutoff, [None] * reasons)
+        taken = set(map(str.lower, results))
+        return next((f"{own}_id" if own.lower() in taken else own for own in self._ids(id_column)), None)
 
     def missing_shares(self) -> Floats:
         """Per variable of the model."""
@@ -146,6 +149,12 @@ class Scoring:
             )
         return notices
 
+    def _ids(self, id_column: str | None) -> list[str]:
+        if id_column:
+            return require_columns([id_column], self.source, "named as the id")
+        known = [self.model.id_column] if self.model.id_column else []
+        return [name for name in match_columns(known, self.source) if name]
+
     def _score(self, reasons: Reasons | None, block: Block) -> Scored:
         variables = self.model.variables
         codes = self._coder.codes(block)
@@ -169,22 +178,27 @@ class Scoring:
         )
 
     def _batch(
-        self, scored: Scored, ids: Sequence[str], cutoff: float | None, every_row: bool
+        self, scored: Scored, title: str | None, cutoff: float | None, every_row: bool
     ) -> pa.RecordBatch:
-        columns = self._score_columns(scored.probabilities)
-        if cutoff is not None:
-            columns["contact"] = pa.array((columns["score"].to_numpy() > cutoff).astype(np.int64))
-        columns |= {f"reason_{rank}": own for rank, own in enumerate(scored.reasons, 1)}
-        if not ids:
+        columns = self._results(scored.probabilities, cutoff, scored.reasons)
+        if title is None:
             return pa.record_batch(columns)
-        batch = pa.record_batch({f"{ids[0]}_id" if ids[0] in columns else ids[0]: scored.extras[0]} | columns)
+        batch = pa.record_batch({title: scored.extras[0]} | columns)
         if scored.blank.any() and not every_row:
-            batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], ids[0]))))
+            batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], title))))
             n_skipped = len(scored.blank) - batch.num_rows
             self.n_rows -= n_skipped
             self._n_blank -= n_skipped
             self._missing -= n_skipped
         return batch
+
+    def _results(
+        self, probabilities: Floats, cutoff: float | None, reasons: Sequence[pa.Array]
+    ) -> dict[str, pa.Array]:
+        columns = self._score_columns(probabilities)
+        if cutoff is not None:
+            columns["contact"] = pa.array((columns["score"].to_numpy() > cutoff).astype(np.int64))
+        return columns | {f"reason_{rank}": own for rank, own in enumerate(reasons, 1)}
 
     def _score_columns(self, probabilities: Floats) -> dict[str, pa.Array]:
         classes = self.model.classes

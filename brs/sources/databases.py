@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from brs.errors import InputError
+from brs.sources.locations import anchored_url
 from brs.sources.references import Place
 
 CONNECT_SECONDS = 10
@@ -27,7 +28,7 @@ def database_url(place: Place) -> sa.URL:
             "sqlite:///file.db."
         )
     try:
-        url = sa.make_url(place.address)
+        url = sa.make_url(anchored_url(place.address, Path()))
     except (ValueError, sa.exc.ArgumentError):  # Their messages quote the part at fault.
         raise InputError(
             f"{place.shown} is not of the form dialect://user:password@host:port/name."

@@ -16,21 +16,29 @@ from brs.tables.writer import check_destination, write_table
 
 
 def check_delivery(
-    out: str, table: str | None, inputs: Iterable[Path], secrets: Secrets | None = None
+    out: str,
+    table: str | None,
+    inputs: Iterable[Path],
+    secrets: Secrets | None = None,
+    *,
+    id_column: str | None = None,
 ) -> None:
-    """Refuse a destination before any time is spent on scoring. Nothing is written."""
+    """Refuse a destination before any time is spent on scoring. Nothing is written.
+
+    `id_column` is the name of the scores' id, if they will have one.
+    """
     place, inputs = resolve(out, secrets), list(inputs)
     with place.attempt("write to"):
         if table is not None:
             from brs.sources.score_tables import TableName, check_table
 
-            check_table(place, TableName.parse(table))
+            check_table(place, TableName.parse(table), id_column)
         elif place.scheme:
             store = _store(place)
             _refuse_input(place, store.identity(store.path), inputs)
         else:
-            check_destination(Path(place.address), inputs)
-            _refuse_input(place, str(Path(place.address).resolve()), inputs)
+            check_destination(_file(place), inputs)
+            _refuse_input(place, str(_file(place).resolve()), inputs)
 
 
 def deliver(
@@ -43,7 +51,12 @@ def deliver(
     elif place.scheme:
         _to_store(batches, place)
     else:
-        write_table(batches, Path(place.address))
+        with place.discreetly():
+            write_table(batches, _file(place))
+
+
+def _file(place: Place) -> Path:
+    return Path(place.address).expanduser()  # A shell leaves the ~ in --out=~/scores.csv.
 
 
 def _to_database(batches: Iterable[pa.RecordBatch], place: Place, table: str) -> None:

@@ -12,8 +12,6 @@ from brs.sources.query_table import QueryTable
 from brs.sources.references import Place, Secrets, resolve
 from brs.tables.parts import FileTable, expand
 
-__all__ = ["Secrets", "open_table"]
-
 
 @contextmanager
 def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[FileTable]:
@@ -21,7 +19,7 @@ def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[Fil
     places = [resolve(location, secrets) for location in reading.data]
     with ExitStack() as stack:
         if reading.query is not None:
-            yield _query_table(places, reading.query, reading.latest, stack.enter_context(private_folder()))
+            yield _query_table(places, reading.query, reading, stack.enter_context(private_folder()))
             return
         patterns = [place.address for place in places]
         if any(place.scheme for place in places):
@@ -36,13 +34,17 @@ def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[Fil
         yield table
 
 
-def _query_table(places: Sequence[Place], query: str, latest: int | None, folder: Path) -> QueryTable:
+def _query_table(places: Sequence[Place], query: str, reading: Reading, folder: Path) -> QueryTable:
     from brs.sources.queries import copy_query  # Only a database is worth SQLAlchemy's import.
 
     if len(places) > 1:
         raise InputError(f"A query reads one database, but {len(places)} locations are given.")
-    if latest:
+    if reading.latest:
         raise InputError("`latest` counts files, and a query has none. Choose its rows with WHERE.")
+    if reading.decimal == ",":
+        raise InputError(
+            "A query's result is read with a decimal point. Cast such text to numbers in the query."
+        )
     file = folder / "result.parquet"
     with places[0].attempt("query"), needing_scratch_room():
         copy_query(places[0], query, file)

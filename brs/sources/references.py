@@ -38,6 +38,16 @@ class Place:
         return re.sub("|".join(patterns), lambda found: self.stand_ins[found[0]], text) if values else text
 
     @contextmanager
+    def discreetly(self) -> Iterator[None]:
+        """Hide filled-in values in what the block says about files, and leave its other errors alone."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            if (shown := self.hidden(str(error))) == str(error):
+                raise
+            _raise_alone((DiskFull if isinstance(error, DiskFull) else InputError)(shown))
+
+    @contextmanager
     def attempt(self, action: str) -> Iterator[None]:
         """Turn whatever a driver raises in the block into one line that holds no filled-in value."""
         try:

@@ -43,9 +43,14 @@ class TableName:
         return sa.Table(self.name, sa.MetaData(), *columns, schema=self.schema, quote=True, quote_schema=True)
 
 
-def check_table(place: Place, target: TableName) -> None:
+def check_table(place: Place, target: TableName, id_column: str | None) -> None:
     """Refuse what can be seen without writing."""
     url = database_url(place)
+    if id_column is None:
+        raise InputError(
+            "A database keeps no order of rows, so scores without an id could not be matched to their "
+            "customers. Name the id column with --id."
+        )
     if file := sqlite_file(url):
         check_writable(file)
         if not file.exists():
@@ -53,7 +58,7 @@ def check_table(place: Place, target: TableName) -> None:
     with connect(url) as connection:
         stored = _stored_columns(connection, target)
         if stored:
-            _refuse_other_table(connection, target, stored, None)
+            _refuse_other_table(connection, target, stored, [id_column])
         if connection.dialect.name == "postgresql":
             _check_rights(connection, target, exists=bool(stored))
 
@@ -124,14 +129,13 @@ def _stored_columns(connection: sa.Connection, target: TableName) -> list[str]:
 
 
 def _refuse_other_table(
-    connection: sa.Connection, target: TableName, stored: Sequence[str], written: Sequence[str] | None
+    connection: sa.Connection, target: TableName, stored: Sequence[str], written: Sequence[str]
 ) -> None:
-    """`written` is None before scoring, when any one column may yet turn out to be the id."""
     names = {name.casefold() for name in stored}
     classes = {name for name in names if name.startswith("p_") and "prediction" in names}
-    known = classes | {name.casefold() for name in written or ()}
+    known = classes | {name.casefold() for name in written}
     foreign = [n for n in stored if n.casefold() not in known and not _ANY_MODEL.fullmatch(n.casefold())]
-    if len(foreign) > (written is None):
+    if foreign:
         cause = f"has the column {listing(foreign)}, which these scores lack"
     elif not (classes or {"score", "decile"} <= names) and _has_rows(connection, target):
         cause = "has rows, but not the columns of scores"

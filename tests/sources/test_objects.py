@@ -1,3 +1,4 @@
+import errno
 import gzip
 import os
 import threading
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from brs.errors import InputError
+from brs.files import DiskFull
 from brs.job import Reading
 from brs.sources import stores
 from brs.sources.delivery import check_delivery, deliver
@@ -160,6 +162,21 @@ def test_scores_are_uploaded_whole_or_not_at_all(scheme, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"Cannot write to .*scores.csv.gz: connection reset"):
         deliver([SCORES, SCORES], out, None)
     assert gzip.decompress(system.cat_file(out)) == b"id,score\na,0.5\n" and len(system.ls(folder)) == 1
+
+
+@pytest.mark.parametrize("fault", ["folder", "full"])
+def test_a_failed_write_shows_the_reference_in_a_path(tmp_path, monkeypatch, refusal, fault):
+    def full():
+        yield SCORES
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setenv("DROP", str(tmp_path / "open sesame"))
+    if fault == "folder":
+        (tmp_path / "open sesame" / "scores.csv").mkdir(parents=True)
+        assert "${DROP}" in refusal(lambda: deliver([SCORES], "${DROP}/scores.csv", None), "sesame")
+    else:
+        with pytest.raises(DiskFull, match=r"Cannot write \$\{DROP\}/scores.csv: No space"):
+            deliver(full(), "${DROP}/scores.csv", None)
 
 
 def test_only_old_abandoned_uploads_are_cleared(tmp_path):

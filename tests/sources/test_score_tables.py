@@ -23,7 +23,7 @@ def scores(ids, name="id", **more):
 
 
 def write(database, *batches, table="scores"):
-    check_delivery(database.location, table, [])
+    check_delivery(database.location, table, [], id_column=batches[0].schema.names[0])
     deliver(batches, database.location, table)
 
 
@@ -77,21 +77,20 @@ def test_awkward_names_stay_text(database, name):
 
 
 @pytest.mark.parametrize(
-    ("columns", "early"),
+    "columns",
     [
-        ("id, 1 AS tenure, 1 AS churn", True),
-        ("id", True),
-        ("id, 700 AS score", True),
-        ("id, 1 AS p_code, 1 AS score, 1 AS decile", True),
-        ("email, 1 AS score, 1 AS decile", False),
+        "id, 1 AS tenure, 1 AS churn",
+        "id",
+        "id, 700 AS score",
+        "id, 1 AS p_code, 1 AS score, 1 AS decile",
+        "email, 1 AS score, 1 AS decile",
     ],
 )
-def test_another_kind_of_table_is_never_emptied(database, columns, early):
+def test_another_kind_of_table_is_never_emptied(database, columns):
     database.run(f"CREATE TABLE scores AS SELECT 'a' AS {columns}")
     before = rows(database)
-    if early:
-        with pytest.raises(InputError, match="not replaced"):
-            check_delivery(database.location, "scores", [])
+    with pytest.raises(InputError, match="not replaced"):
+        check_delivery(database.location, "scores", [], id_column="id")
     with pytest.raises(InputError, match="not replaced"):
         deliver([scores(["z"])], database.location, "scores")
     assert rows(database) == before
@@ -183,22 +182,23 @@ def test_grants_survive_and_missing_rights_are_found_early(pg, postgres, monkeyp
         ("é" * 32, "63 bytes"),
     ]:
         with pytest.raises(InputError, match=message):
-            check_delivery(location, table, [])
+            check_delivery(location, table, [], id_column="id")
 
 
 def test_a_wrong_password_is_refused_early_and_not_shown(pg, refusal, monkeypatch):
     monkeypatch.setenv("CRM_PASSWORD", "wrong horse")
-    assert "authentication failed" in refusal(lambda: check_delivery(pg.location, "scores", []), "horse")
+    assert "authentication failed" in refusal(lambda: write(pg, scores(["a"])), "horse")
     assert "authentication failed" in refusal(lambda: deliver([scores(["a"])], pg.location, "t"), "horse")
 
 
 def test_a_check_creates_nothing_and_refuses_mismatched_settings(lite, tmp_path):
-    check_delivery(lite.location, "scores", [])
+    check_delivery(lite.location, "scores", [], id_column="id")
     assert not (tmp_path / "crm.db").exists()
     for out, table, message in [
         (lite.location, None, "--table"),
         ("scores.csv", "scores", "not the URL of a database"),
         (lite.location, "a.b.c", "not a table's name"),
+        (lite.location, "scores", "Name the id column"),
         (lite.location, "", "not a table's name"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -218,3 +218,17 @@ def test_a_query_is_scored_into_a_table_that_joins_back(database, customers, tmp
     ].tolist()
     with pytest.raises(InputError, match="not replaced"):
         score_batch(fitted.model_, Batch(**where, table="customers", id="customer_id"))
+    named = where | {"query": 'SELECT *, customer_id AS "Score" FROM customers'}
+    for _ in range(2):
+        score_batch(fitted.model_, Batch(**named, table="named", id="Score"))
+    assert database.run('SELECT min("Score_id"), count(score) FROM named') == [(2**62, 400)]
+    with pytest.raises(InputError, match="Cast such text"):
+        score_batch(fitted.model_, Batch(**where, table="scores", id="customer_id", decimal=","))
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    deliver([scores(["a"])], "~/scores.csv", None)
+    deliver([scores(["a"])], "sqlite:///~/crm.db", "scores")
+    assert {path.name for path in (tmp_path / "home").iterdir()} == {"scores.csv", "crm.db"}
