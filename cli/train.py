@@ -72,7 +72,7 @@ def run(
 def _show(result: "Result", console: Console) -> None:
     registered = result.registered
     if result.summary:
-        _show_summary(result.summary, console)
+        _show_summary(result.summary, result.reason, console)
         role = {
             registered.champion: f"the champion stays version {registered.champion}",
             None: "there is no champion",
@@ -87,14 +87,14 @@ def _show(result: "Result", console: Console) -> None:
         say(f"Report: {short(result.report)}", console=console)
         warn(result.summary.notices)
     if result.decision:
-        said = result.summary and result.reason in result.summary.answer
-        say(f"{registered.name}: {result.decision}." + ("" if said else f" {result.reason}"), "bold", console)
+        say(f"{registered.name}: {result.decision}. {result.reason}", "bold", console)
 
 
-def _show_summary(summary: "Summary", console: Console) -> None:
+def _show_summary(summary: "Summary", reason: str | None, console: Console) -> None:
     say(f"\n{summary.target}: {summary.headline}. Validated on {summary.n_folds} folds.", "bold", console)
     for sentence in summary.answer:
-        say(sentence, console=console)
+        if sentence != reason:  # That one comes last, with the decision.
+            say(sentence, console=console)
     print_table(*summary.table(), console)
     if summary.significance:
         say(summary.significance, console=console)

@@ -92,6 +92,7 @@ def serving(jobs: Sequence[Job], mlflow_port: int | None, prefect_port: int | No
             ) from None
         running = stack.enter_context(interfaces(mlflow_port, prefect_port))
         stack.enter_context(prefect_api())
+        stack.callback(_close_interrupted)  # After the runner has stopped, and before the servers do.
         handover = folder / "jobs.json"
         handover.write_text(json.dumps([job.model_dump(mode="json") for job in jobs]))
         environment = {"BRS_HOME": str(home()), "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": "30"}
@@ -103,3 +104,11 @@ def serving(jobs: Sequence[Job], mlflow_port: int | None, prefect_port: int | No
             runner.check()
             time.sleep(0.1)
         yield Serving(running, runner, names)
+
+
+def _close_interrupted() -> None:
+    with suppress(Exception):  # The next start does it, if a server is gone.
+        from brs.tasks.recovery import close_dead_runs
+        from brs.tasks.store import connect
+
+        close_dead_runs(connect())

@@ -17,11 +17,11 @@ from brs.tasks.registry import (
     find_version,
     load_version,
 )
+from brs.tasks.relocation import MIRROR
 
 MAX_HISTORY = 100
 MAX_TAG = 4000
 FORMER = "former_champion"  # So that retraining on its data does not bring it back.
-_MIRROR = "mirror"  # The tag that names the folder in which retraining keeps the champion.
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,11 @@ def mirror_champion(client: MlflowClient, name: str, folder: Path) -> None:
     with lock("alias", name), lock("folder", str(folder)):
         if current := champion(client, name):
             save_model(load_version(client, current), folder)
-            client.set_registered_model_tag(name, _MIRROR, str(folder))
+            client.set_registered_model_tag(name, MIRROR, str(folder))
 
 
 def is_mirror(client: MlflowClient, name: str, folder: Path) -> bool:
-    return champion(client, name) is not None and client.get_registered_model(name).tags.get(_MIRROR) == str(
+    return champion(client, name) is not None and client.get_registered_model(name).tags.get(MIRROR) == str(
         folder
     )
 
@@ -130,7 +130,7 @@ def _move(client: MlflowClient, name: str, history: list[int]) -> None:
 
 
 def _refresh_mirror(client: MlflowClient, name: str) -> Path | None:
-    folder = client.get_registered_model(name).tags.get(_MIRROR)
+    folder = client.get_registered_model(name).tags.get(MIRROR)
     if not folder or not Path(folder, MANIFEST).exists():  # It may be on another machine.
         return None
     mirror_champion(client, name, Path(folder))

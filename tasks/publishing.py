@@ -17,6 +17,7 @@ from brs.model import Model
 from brs.report import markdown
 from brs.report.artifacts import REPORT, write_artifacts
 from brs.report.summary import Summary, summarise
+from brs.report.wording import without_cells
 from brs.retraining.changes import settings_digest
 from brs.retraining.gate import training_rows
 from brs.retraining.verdict import Verdict
@@ -97,7 +98,9 @@ def publish(run: Tracked, plan: Plan, outcome: Outcome, verdict: Verdict, notice
             write_artifacts(outcome, summary, folder)
             with atomic_path(report) as scratch:
                 shutil.copyfile(folder / REPORT, scratch)
-            (folder / RECORD).write_text(json.dumps(facts, indent=1))
+            (folder / RECORD).write_text(
+                json.dumps(facts | {"notices": [without_cells(own) for own in summary.notices]}, indent=1)
+            )
             training_rows(outcome).save(folder / TRAINING_ROWS)
             save_pyfunc(outcome.model, folder / "model")
             log_models(run, plan, outcome)

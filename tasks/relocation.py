@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+MIRROR = "mirror"  # The tag that names the folder in which retraining keeps a model's champion.
 _PATHS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -28,4 +29,4 @@ def relocate(database: Path, artifacts: str, own_tag: str) -> None:
                         {"old": old, "new": artifacts},
                     )
             # A restored copy must not write into the folders that the original keeps current.
-            store.execute("DELETE FROM registered_model_tags WHERE key = 'mirror'")
+            store.execute("DELETE FROM registered_model_tags WHERE key = ?", [MIRROR])

@@ -161,7 +161,7 @@ def log_models(run: Tracked, plan: Plan, outcome: Outcome) -> None:
         run.log(child, params=shared | {"model": candidate.name} | own, metrics=metrics)
         run.close(child)
     counts = {
-        "proportional_chance": proportional_chance(labels.y),
+        "proportional_chance": proportional_chance(labels.y, labels.weights),
         "variables_usable": len(outcome.problem.sample.table.variables),
         "variables_selected": len(model.variables),
         "variables_set_aside": len(outcome.problem.set_aside),

@@ -35,7 +35,7 @@ from brs.tables.labels import Label, label_keys
 from brs.tables.source import require_columns
 from brs.training.fitting import fit_folds, select_variables
 from brs.training.ingest import Roles, ingest
-from brs.training.outcome import conclude
+from brs.training.outcome import NOTHING_LEARNT, conclude
 from brs.training.plan import with_own_names
 from brs.training.problem import binarize, pose
 
@@ -166,7 +166,11 @@ class PropensityClassifier(RawInput, Classifier):
             members = [model for model in models if model != COMMITTEE]
             fitted = threads.parallel_map(lambda model: fit_folds(problem, selections, model), members)
             outcome = conclude(problem, selections, fitted, models, stakes)
-        for notice in (*ingested.notices, *binned.notices):
+        for notice in (
+            *ingested.notices,
+            *binned.notices,
+            *([] if outcome.learnt_something else [NOTHING_LEARNT]),
+        ):
             warnings.warn(notice, stacklevel=2)
         classes = replace(outcome.model.classes, labels=_own_labels(y, outcome.model))
         n_positional = None if hasattr(self, "feature_names_in_") else len(table.columns)
@@ -212,13 +216,10 @@ class PropensityClassifier(RawInput, Classifier):
         table = table_of(self, X, reset=False)
         chosen = None if label is None else self._class_number(label)
         scoring = Scoring(self.model_, table, self._calendar(as_of))
-        places = dict(
-            zip(self.model_.columns, require_columns(self.model_.columns, table, "used"), strict=True)
-        )
         out, start = np.zeros((len(table.frame), len(table.columns) + 1)), 0
         with threads.budget(self.n_jobs):
             explainer = Explainer(self.model_)
-            used = [table.columns.index(places[column]) for column in explainer.columns]
+            used = [table.columns.index(own) for own in require_columns(explainer.columns, table, "used")]
             for scored in scoring.blocks():
                 rows, start = slice(start, scoring.n_rows), scoring.n_rows
                 subjects = explainer.subjects(scored.probabilities)

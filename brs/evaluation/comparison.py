@@ -21,22 +21,25 @@ def compare_models(
     probabilities: Mapping[str, ArrayLike],
     classes: Sequence[object] | None = None,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """A row per class and pair of models, with both AUCs, the p-value and whether it is below .05.
 
     Each model's probabilities have a column per class: those of `classes`, by default the sorted labels.
     Two classes share one AUC, so only the second is listed. The p-values are not adjusted for their number.
+    Rows of one of `groups` count as one draw.
     """
     y = as_labels(y_true)
     labels = np.unique(y).tolist() if classes is None else list(classes)
     weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+    units = None if groups is None else pd.factorize(as_labels(groups), use_na_sentinel=False)[0]
     scores = {name: as_probabilities(p, len(y), len(labels)) for name, p in probabilities.items()}
 
     def test(k: int) -> list[tuple[object, ...]]:
         hits = y == labels[k]
         if not 1 < np.count_nonzero(hits) < len(y) - 1:
             return []
-        placed = {name: Placements.of(hits, p[:, k], weights) for name, p in scores.items()}
+        placed = {name: Placements.of(hits, p[:, k], weights, units) for name, p in scores.items()}
         return [
             (labels[k], a, b, *asdict(placed[a].against(placed[b])).values())
             for a, b in combinations(placed, 2)

@@ -1,14 +1,15 @@
 """DeLong, DeLong and Clarke-Pearson's (1988) test between AUCs on the same rows, in n log n time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
-from brs.arrays import Floats
+from brs.arrays import Floats, Index
 from brs.errors import InputError
 from brs.evaluation.arguments import as_labels
+from brs.sample import Labels
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,16 @@ class Placements:
     of_hits: Floats
     of_misses: Floats
     weights: tuple[Floats | None, Floats | None] = (None, None)  # Of the hits and of the misses.
+    groups: Index | None = None  # Of the hits and then the misses. A group's rows count as one draw.
 
     @classmethod
-    def of(cls, hits: NDArray[np.bool_], scores: Floats, weights: Floats | None = None) -> "Placements":
+    def of(
+        cls,
+        hits: NDArray[np.bool_],
+        scores: Floats,
+        weights: Floats | None = None,
+        groups: Index | None = None,
+    ) -> "Placements":
         _, step = np.unique(scores, return_inverse=True)
         own = (None, None) if weights is None else (weights[hits], weights[~hits])
 
@@ -37,7 +45,12 @@ class Placements:
             counts = np.bincount(step[rows], weights, step.max() + 1)
             return (np.cumsum(counts) - counts / 2) / counts.sum()  # A tie counts half.
 
-        return cls(share_below(~hits, own[1])[step[hits]], 1 - share_below(hits, own[0])[step[~hits]], own)
+        return cls(
+            share_below(~hits, own[1])[step[hits]],
+            1 - share_below(hits, own[0])[step[~hits]],
+            own,
+            None if groups is None else np.concatenate([groups[hits], groups[~hits]]),
+        )
 
     @property
     def auc(self) -> float:
@@ -45,20 +58,32 @@ class Placements:
 
     @property
     def variance(self) -> float:
-        return sum(map(variance_of_mean, (self.of_hits, self.of_misses), self.weights))
+        sides = map(_influences, (self.of_hits, self.of_misses), self.weights)
+        return _variance(np.concatenate(list(sides)), self.groups)
 
     def against(self, other: "Placements") -> DeLongResult:
-        difference = Placements(self.of_hits - other.of_hits, self.of_misses - other.of_misses, self.weights)
+        difference = replace(
+            self, of_hits=self.of_hits - other.of_hits, of_misses=self.of_misses - other.of_misses
+        )
         a, b, error = self.auc, other.auc, float(np.sqrt(difference.variance))
         z = z_score(a - b, error)
         return DeLongResult(a, b, error, z, float(2 * ndtr(-abs(z))))
 
 
-def variance_of_mean(values: Floats, weights: Floats | None = None) -> float:
-    if weights is None:
-        return float(values.var(ddof=1) / len(values))
-    residuals = (values - np.average(values, weights=weights)) * weights / weights.sum()
-    return float(residuals @ residuals * len(values) / (len(values) - 1))
+def variance_of_mean(values: Floats, labels: Labels) -> float:
+    return _variance(_influences(values, labels.weights), labels.groups)
+
+
+def _influences(values: Floats, weights: Floats | None) -> Floats:
+    """Each value's pull on the mean, scaled so that their squares sum to its variance."""
+    shares = 1 / len(values) if weights is None else weights / weights.sum()
+    return (values - np.average(values, weights=weights)) * shares * (len(values) / (len(values) - 1)) ** 0.5
+
+
+def _variance(influences: Floats, groups: Index | None) -> float:
+    """With groups this is Obuchowski's (1997) variance for clustered rows."""
+    pulls = influences if groups is None else np.bincount(groups, influences)
+    return float(pulls @ pulls)
 
 
 def z_score(difference: float, error: float) -> float:
@@ -78,13 +103,15 @@ def delong_test(
     return Placements.of(hits, a).against(Placements.of(hits, b))
 
 
-def auc_standard_error(
-    y: NDArray[np.int32], probabilities: Floats, positive: int | None, weights: Floats | None = None
-) -> float:
+def placements(labels: Labels, probabilities: Floats, k: int) -> Placements:
+    return Placements.of(labels.y == k, probabilities[:, k], labels.weights, labels.groups)
+
+
+def auc_standard_error(labels: Labels, probabilities: Floats, positive: int | None) -> float:
     """The standard error of the AUC; for the mean over more classes, as if theirs were independent."""
-    sizes = np.bincount(y, minlength=probabilities.shape[1])
+    sizes = labels.counts()
     classes = [
-        k for k in (range(len(sizes)) if positive is None else [positive]) if 1 < sizes[k] < len(y) - 1
+        k for k in (range(len(sizes)) if positive is None else [positive]) if 1 < sizes[k] < len(labels) - 1
     ]
-    variance = sum(Placements.of(y == k, probabilities[:, k], weights).variance for k in classes)
+    variance = sum(placements(labels, probabilities, k).variance for k in classes)
     return float(np.sqrt(variance) / len(classes)) if classes else np.inf

@@ -25,7 +25,7 @@ def comparisons(outcome: Outcome) -> pd.DataFrame:
     judged = outcome.tested.labels
     if len(judged) < len(outcome.problem.judged_labels):
         scores = {name: own[outcome.tested.rows] for name, own in scores.items()}
-    table = compare_models(judged.y, scores, range(len(labels)), judged.weights)
+    table = compare_models(judged.y, scores, range(len(labels)), judged.weights, judged.groups)
     return table.assign(**{"class": [labels[k if positive is None else positive] for k in table["class"]]})
 
 

@@ -10,7 +10,7 @@ from brs.report.evidence import Evidence
 from brs.report.wording import amount, clipped, p_value, percent, without_cells
 from brs.retraining.verdict import Verdict
 from brs.training.guards import LEAK, LEAK_AUC
-from brs.training.outcome import CHANCE_Z, Outcome
+from brs.training.outcome import CHANCE_Z, NOTHING_LEARNT, Outcome
 
 NOTABLE_FALL = 0.03
 NOTABLE_GAP = 0.05
@@ -30,9 +30,7 @@ def suspicions(outcome: Outcome, evidence: Evidence, verdict: Verdict | None) ->
     """The gravest first."""
     auc, reliance, found = outcome.chosen.metrics.auc, evidence.reliance, []
     if not evidence.learnt:
-        found.append(
-            "Nothing was learnt: the validated AUC is within chance of 0.5. Do not act on these scores."
-        )
+        found.append(NOTHING_LEARNT)
     if reliance and (column := reliance.dominant):
         found.append(
             f"One column, {clipped(column)!r}, dominates the model: with its values shuffled, the AUC falls "

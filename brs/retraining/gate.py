@@ -10,9 +10,11 @@ from scipy.special import ndtr
 from brs.arrays import Floats
 from brs.binning.calendar import Calendar
 from brs.errors import InputError, listing
-from brs.evaluation.delong import Placements, auc_standard_error, variance_of_mean, z_score
-from brs.evaluation.metrics import measure
+from brs.evaluation.comparison import ALPHA
+from brs.evaluation.delong import auc_standard_error, placements, variance_of_mean, z_score
+from brs.evaluation.metrics import auc
 from brs.model import Model
+from brs.report.wording import without_cells
 from brs.retraining.refitting import refitted_scores
 from brs.retraining.rescoring import Rescored, rescore
 from brs.retraining.seen import Seen, content_digests
@@ -22,7 +24,6 @@ from brs.tables.labels import label_keys
 from brs.tables.source import Source, match_columns
 from brs.training.outcome import Outcome
 
-ALPHA = 0.05
 MIN_NEW_ROWS = 20  # Both in the commonest class and outside it.
 ABOVE_CHANCE_Z = 1.645
 BY_HAND = "If the new model is the right one, use `brs promote`."
@@ -66,7 +67,9 @@ def judge(
     try:
         rescored = rescore(outcome, champion.model, source, calendar)
     except InputError as error:
-        return _by_own_figures(outcome, champion, f"The champion cannot read this table: {error}")
+        return _by_own_figures(
+            outcome, champion, f"The champion cannot read this table: {without_cells(str(error))}"
+        )
     if rescored.emptied:
         why = f"The champion relies on {listing(rescored.emptied)}, now mostly empty."
         verdict = _by_own_figures(outcome, champion, why)
@@ -113,8 +116,8 @@ def _on_new_rows(outcome: Outcome, version: int, seen: Seen, rescored: Rescored)
     significant = duel.p_value < ALPHA
     if significant and not duel.ahead:
         return _verdict(outcome, version, False, f"{figures}: it is worse.", duel)
-    margin = ABOVE_CHANCE_Z * auc_standard_error(labels.y, ours, positive, labels.weights)
-    if measure(labels.y, ours, positive, labels.weights).auc - 0.5 <= margin:
+    margin = ABOVE_CHANCE_Z * auc_standard_error(labels, ours, positive)
+    if auc(labels.y, ours, positive, labels.weights) - 0.5 <= margin:
         return _verdict(outcome, version, False, f"{figures}: it does not beat chance there.", duel)
     conclusion = "it is better" if significant else "it is fresher, and not shown to be worse"
     return _verdict(outcome, version, True, f"{figures}: {conclusion}.", duel)
@@ -128,11 +131,11 @@ def _enough(labels: Labels, rows: NDArray[np.bool_]) -> bool:
 def _duel(labels: Labels, ours: Floats, theirs: Floats, positive: int | None) -> Duel:
     """DeLong's test for two classes, and for more a paired test on the rows' log losses."""
     if positive is not None:
-        a, b = (Placements.of(labels.y == positive, p[:, positive], labels.weights) for p in (ours, theirs))
+        a, b = (placements(labels, p, positive) for p in (ours, theirs))
         return Duel(len(labels), "AUC", a.auc, b.auc, a.against(b).p_value)
     losses = [-np.log(np.maximum(p[np.arange(len(labels)), labels.y], 1e-15)) for p in (ours, theirs)]
     challenger, champion = (float(np.average(own, weights=labels.weights)) for own in losses)
-    z = z_score(challenger - champion, variance_of_mean(losses[0] - losses[1], labels.weights) ** 0.5)
+    z = z_score(challenger - champion, variance_of_mean(losses[0] - losses[1], labels) ** 0.5)
     return Duel(len(labels), "log loss", challenger, champion, float(2 * ndtr(-abs(z))))
 
 

@@ -13,7 +13,7 @@ from brs.files import needing_scratch_room
 from brs.sources import web
 from brs.sources.references import Place
 from brs.sources.stores import Store
-from brs.tables.parts import TABLES, format_suffix, natural_order
+from brs.tables.parts import format_suffix, natural_order, tables_among
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ def list_objects(place: Place) -> Listing:
     else:
         folder = pattern.rstrip("/")
         below = _below(server, folder, hidden=(".", "~$", "_"), recursive=True)
-        found = [name for name in below if format_suffix(Path(name)) in TABLES]
-        found = found or [name for name in below if format_suffix(Path(name)) in ("", ".txt")]
+        found = tables_among(below)
     if not found:
         raise InputError(f"No table found at {place.shown}.")
     found.sort(key=lambda name: natural_order(Path(name)))

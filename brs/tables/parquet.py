@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from brs.errors import InputError
-from brs.tables.source import Block, clean_header, rows_per_block
+from brs.tables.source import Block, DecimalMark, clean_header, rows_per_block
 
 
 class ParquetFile:
     """One Parquet file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, decimal: DecimalMark | None = None) -> None:
+        self.decimal: DecimalMark = decimal or "."  # For numbers that are stored as text.
         self.path = path
         self.name = path.name
         with self._opened() as file:
@@ -29,7 +30,7 @@ class ParquetFile:
         with self._opened() as file:
             distinct = list(dict.fromkeys(stored))
             for batch in file.iter_batches(rows_per_block(len(columns)), columns=distinct, use_threads=False):
-                yield Block(batch.select(stored).columns, self.name, first_row)
+                yield Block(batch.select(stored).columns, self.name, first_row, self.decimal)
                 first_row += batch.num_rows
 
     @contextmanager

@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from brs.errors import InputError, listing
 from brs.tables.delimited import DelimitedFile
@@ -12,6 +13,8 @@ from brs.tables.partitions import Partition, partition_values
 from brs.tables.source import Block, DecimalMark, match_columns, require_columns
 from brs.tables.text import CODECS
 from brs.tables.workbook import Workbook
+
+Name = TypeVar("Name", str, Path)
 
 COMPRESSIONS = {*CODECS, ".xz", ".zip"}
 PARQUET = {".parquet", ".pq"}
@@ -83,8 +86,7 @@ def expand(pattern: str) -> dict[Path, dict[str, str]]:
     if path.is_dir():
         # Names that start with . or _ are bookkeeping or unfinished, as Spark and Hive have it.
         files = [p for p in path.rglob("*") if not any(s[0] in "._" for s in p.relative_to(path).parts)]
-        found = [p for p in files if format_suffix(p) in TABLES]
-        found = found or [p for p in files if format_suffix(p) in ("", ".txt")]
+        found = tables_among(files)
     else:
         found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     found = [p for p in found if p.is_file() and not p.name.startswith("~$")]  # Excel's lock files.
@@ -92,6 +94,12 @@ def expand(pattern: str) -> dict[Path, dict[str, str]]:
         raise InputError(f"No CSV, TSV, Parquet or Excel file found at {pattern}.")
     ordered = sorted(found, key=natural_order)
     return {p: partition_values(p.relative_to(path)) if path.is_dir() else {} for p in ordered}
+
+
+def tables_among(files: Sequence[Name]) -> list[Name]:
+    """A folder's tables. Text files without a table's suffix count only where there is nothing else."""
+    tables = [file for file in files if format_suffix(Path(file)) in TABLES]
+    return tables or [file for file in files if format_suffix(Path(file)) in ("", ".txt")]
 
 
 def natural_order(path: Path) -> list[str]:
@@ -103,7 +111,11 @@ def _open(path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: 
         return Workbook(path, sheet, decimal)
     if format_suffix(path) in WORKBOOKS | PARQUET and path.suffix.lower() in COMPRESSIONS:
         raise InputError(f"Only text tables are read compressed. Unpack {path.name} first.")
-    return ParquetFile(path) if path.suffix.lower() in PARQUET else DelimitedFile(path, encoding, decimal)
+    return (
+        ParquetFile(path, decimal)
+        if path.suffix.lower() in PARQUET
+        else DelimitedFile(path, encoding, decimal)
+    )
 
 
 def _state(path: Path) -> tuple[int, int] | None:

@@ -142,7 +142,8 @@ def _piece(block: Block, text: dict[str, pa.Array], roles: Roles) -> Piece:
         own = text[roles.key].filter(labelled)
         keys = text_digests(pc.if_else(is_blank(own), "", fold(own)))
     if roles.weight:
-        weights = read_weights(text[roles.weight], roles.weight, block, labelled)
+        column = text[roles.weight] if roles.weight in roles.outside else block.columns[-1]  # As stored.
+        weights = read_weights(column, roles.weight, block, labelled)
     return Piece(
         labelled,
         read_cells(columns, roles.spooled, block.decimal) if labelled.any() else None,

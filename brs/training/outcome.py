@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from brs.arrays import Index
-from brs.evaluation.delong import Placements, auc_standard_error
+from brs.evaluation.delong import auc_standard_error, placements
 from brs.evaluation.metrics import auc
 from brs.evaluation.profit import Campaign, Stakes
 from brs.evaluation.thinning import Thinned, thin
@@ -22,6 +22,7 @@ from brs.training.validation import Candidate, choose, validate
 
 CHANCE_Z = 3.0  # The best of several models is judged, so the bar is above the usual 2.
 SIZEABLE_CLASS = 20
+NOTHING_LEARNT = "Nothing was learnt: the validated AUC is within chance of 0.5. Do not act on these scores."
 TESTED_SCORES = 500_000
 MIN_TESTED_ROWS = 50_000
 DESCRIBED_ROWS = 100_000
@@ -46,18 +47,18 @@ class Outcome:
     def auc_error(self) -> float:
         """The standard error of the saved model's validated AUC."""
         labels, scores = self.tested.labels, self.chosen.probabilities[self.tested.rows]
-        return auc_standard_error(labels.y, scores, self.model.classes.positive, labels.weights)
+        return auc_standard_error(labels, scores, self.model.classes.positive)
 
     @cached_property
     def learnt_something(self) -> bool:
         """Whether the saved model's validated AUC is clearly above one half."""
         labels = self.tested.labels
-        sizeable = np.flatnonzero(labels.counts() >= SIZEABLE_CLASS)
+        sizeable = np.flatnonzero(labels.counts() >= SIZEABLE_CLASS).tolist()
         if self.model.classes.positive is not None or len(sizeable) in (0, labels.n_classes):
             return self.chosen.metrics.auc - 0.5 > CHANCE_Z * self.auc_error
         # The AUC of a class of a few rows is noise, and would drown what was learnt about the others.
         scores = self.chosen.probabilities[self.tested.rows]
-        placed = [Placements.of(labels.y == k, scores[:, k], labels.weights) for k in sizeable]
+        placed = [placements(labels, scores, k) for k in sizeable]
         return sum(own.auc - 0.5 for own in placed) > CHANCE_Z * sum(own.variance**0.5 for own in placed)
 
     @cached_property
@@ -74,7 +75,10 @@ class Outcome:
                 rows = self.problem.among_judged(replace(fold, held_out=fold.held_out[some.rows]))
                 y, weights, scores = some.labels.y, some.labels.weights, self.chosen.probabilities[rows]
                 rate = np.nan if positive is None else np.average(y == positive, weights=weights)
-                quality, error = (own(y, scores, positive, weights) for own in (auc, auc_standard_error))
+                quality, error = (
+                    auc(y, scores, positive, weights),
+                    auc_standard_error(some.labels, scores, positive),
+                )
                 records.append((fold.period, len(fold.held_out), rate, quality, error))
         return pd.DataFrame(records, columns=["period", "rows", "positive_rate", "auc", "standard_error"])
 

@@ -43,3 +43,14 @@ def test_classes_name_the_columns_where_the_rows_lack_one():
     y = np.array([1, 2] * 10)
     table = brs.compare_models(y, {"right": np.eye(3)[y], "wrong": np.eye(3)[3 - y]}, classes=[0, 1, 2])
     assert table[["class", "auc_a", "auc_b"]].to_numpy().tolist() == [[1, 1, 0], [2, 1, 0]]
+
+
+def test_copies_within_a_group_add_no_evidence():
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(2, size=300), {name: rng.dirichlet([1, 1], 300) for name in "ab"}
+    once = brs.compare_models(y, scores)
+    rows = np.tile(np.arange(300), 9)
+    copies = {name: p[rows] for name, p in scores.items()}
+    grouped, naive = (brs.compare_models(y[rows], copies, groups=own) for own in (rows, None))
+    assert grouped.standard_error[0] == pytest.approx(once.standard_error[0], rel=0.01)
+    assert naive.standard_error[0] == pytest.approx(once.standard_error[0] / 3, rel=0.01)

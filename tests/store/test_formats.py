@@ -10,8 +10,10 @@ import brs
 from brs.store.folder import FORMAT
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_stored_model_gives_its_recorded_scores(number):
     folder = Path(__file__).parent / "formats" / str(number)
-    scores = brs.load(folder / "model").predict_proba(pd.read_csv(folder / "rows.csv"))[:, 1]
+    scores = brs.load(folder / "model").predict_proba(pd.read_csv(folder / "rows.csv"), as_of="2026-07-01")[
+        :, 1
+    ]
     np.testing.assert_allclose(scores, pd.read_csv(folder / "scores.csv")["score"], atol=1e-6)
