@@ -1,11 +1,17 @@
+import shutil
+from dataclasses import replace
+
 import pytest
 
-from support import trained
+from support import Shell, trained
 
 
 @pytest.fixture(scope="session")
 def runs(tmp_path_factory):
-    return trained(tmp_path_factory)
+    """A copy, since its servers stay up while other tests expect to start their own."""
+    original, folder = trained(tmp_path_factory), tmp_path_factory.mktemp("served")
+    shutil.copytree(original.shell.folder, folder, dirs_exist_ok=True)
+    return replace(original, shell=Shell(folder))
 
 
 @pytest.fixture(scope="session")
