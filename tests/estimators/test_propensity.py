@@ -88,7 +88,7 @@ def test_selection_and_target_encoding_cannot_learn_random_labels():
     )
     for X, within in [(wide, 0.1), (levels, 0.04)]:
         with pytest.warns(UserWarning, match="Nothing was learnt"):
-        aucs = fast().fit(X, rng.random(len(X)) < 0.3).validation_["auc"]
+            aucs = fast().fit(X, rng.random(len(X)) < 0.3).validation_["auc"]
         assert (aucs - 0.5).abs().max() < within
 
 
