@@ -47,11 +47,19 @@ def _add_lookups(bins: NDArray[np.uint32], table: Floats32, out: Floats32) -> No
     for start in range(0, bins.shape[1], _ROWS_AT_ONCE):
         size = min(_ROWS_AT_ONCE, bins.shape[1] - start)
         totals[:] = 0
-        for feature in range(len(bins)):
+        for f in range(
+            0, len(bins) - 3, 4
+        ):  # Four at a time, since writing the totals is what takes longest.
             for row in range(size):
-                at = bins[feature, start + row]
+                at = start + row
+                a, b, c, d = bins[f, at], bins[f + 1, at], bins[f + 2, at], bins[f + 3, at]
                 for i in range(len(out)):
-                    totals[row, i] += table[at, i]
+                    totals[row, i] += (table[a, i] + table[b, i]) + (table[c, i] + table[d, i])
+        for f in range(len(bins) - len(bins) % 4, len(bins)):
+            for row in range(size):
+                a = bins[f, start + row]
+                for i in range(len(out)):
+                    totals[row, i] += table[a, i]
         for i in range(len(out)):
             for row in range(size):
                 out[i, start + row] += totals[row, i]
