@@ -35,8 +35,6 @@ def lasting_server(port: int) -> Iterator[Server]:
     folder = home_folder("prefect")
     settings = {
         "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
-        # In memory, a lease would be lost with the server, and its run's slot would stay taken for ever.
-        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "3",
     }
     with ExitStack() as stack:
@@ -127,6 +125,8 @@ def _serve(port: int, settings: dict[str, str], log: str) -> Iterator[Server]:
     environment |= {
         "PREFECT_SERVER_API_AUTH_STRING": environment["PREFECT_API_AUTH_STRING"],
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": url,
+        # In memory, a lease would be lost with the server, and its run's slot would stay taken for ever.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
     }
     arguments = ["--factory", "prefect.server.api.server:create_app", "--log-level", "warning"]
     with serve("uvicorn", arguments, port, environment, home_folder("prefect") / log) as server:

@@ -166,7 +166,9 @@ def _fields(text: str) -> tuple[int, int, int, bool, bool]:
 
 def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> Floats:
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, following = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
+    first, following = (
+        m.astype("datetime64[D]").astype(np.int64) for m in (months, months + np.timedelta64(1, "M"))
+    )
     valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
     return np.where(valid, first + day - 1, np.nan)
 
