@@ -12,6 +12,10 @@ class RunFailed(RuntimeError):
     """Something beyond the input went wrong, and the message says all there is to say."""
 
 
+def changed_while_read(name: str) -> InputError:
+    return InputError(f"{name} changed while it was read. Run again once it is complete.")
+
+
 def listing(names: Iterable[object], limit: int = 5) -> str:
     """Quote the first few names and count the rest."""
     quoted = [repr(name) for name in names]

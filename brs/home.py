@@ -38,6 +38,11 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or local_tracking_uri()
 
 
+def has_store() -> bool:
+    """Whether connecting to MLflow would find a store, and not create an empty one."""
+    return tracking_uri() != local_tracking_uri() or (home() / "mlflow").exists()
+
+
 def keep_private() -> None:
     """Turn telemetry off unless the user has set it. Call this before Prefect or MLflow is imported."""
     for name, value in PRIVATE.items():

@@ -1,6 +1,5 @@
 """The loader that MLflow calls for a logged model. It needs nothing from MLflow itself."""
 
-from datetime import date
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from brs import threads
-from brs.binning.calendar import Calendar
+from brs.binning.calendar import Calendar, given_day
 from brs.errors import InputError
 from brs.explain.contributions import Explainer
 from brs.model import Model
@@ -52,10 +51,7 @@ def _calendar(params: dict[str, Any]) -> Calendar:
     order, as_of = params.get("date_order") or None, params.get("as_of")
     if order not in (None, *get_args(DateOrder)):
         raise InputError(f"date_order is {order!r}. Give day-first or month-first.")
-    try:
-        return Calendar(order, date.fromisoformat(str(as_of)) if as_of else None)
-    except ValueError:
-        raise InputError(f"as_of is {as_of!r}. Write the day as 2026-12-31.") from None
+    return Calendar(order, given_day(as_of, "as_of"))
 
 
 def _ids(ids: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -111,10 +111,17 @@ def stream_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     if _size.get() == 1 or _in_worker.get():
         yield from map(function, items)
         return
-    pending: deque[Future[Result]] = deque()
-    for item in items:
-        pending.append(_pool(_size.get()).submit(function, item))
-        if len(pending) > min(_size.get(), 8):
+    yield from in_order(
+        (_pool(_size.get()).submit(function, item) for item in items), min(_size.get(), 8) + 1
+    )
+
+
+def in_order(futures: Iterable[Any], room: int) -> Iterator[Any]:
+    """The results of futures that start as they are drawn, with at most `room` under way."""
+    pending: deque[Any] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) >= room:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()

@@ -1,12 +1,10 @@
 """`brs export`."""
 
 import sys
-from datetime import date
 from typing import Literal
 
 from brs.cli.console import warn
 from brs.cli.models import find_model
-from brs.errors import InputError
 
 
 def export(
@@ -36,13 +34,11 @@ def export(
     decimal
         The decimal mark of numbers that are stored as text. By default a point, where the table shows one.
     """
+    from brs.binning.calendar import given_day
     from brs.binning.variables import moves_with_the_clock
     from brs.export.statement import scoring_sql
 
-    try:
-        day = date.fromisoformat(as_of) if as_of else None
-    except ValueError:
-        raise InputError(f"--as-of is {as_of!r}. Write the day as 2026-12-31.") from None
+    day = given_day(as_of, "--as-of")
     found = find_model(model)
     statement = scoring_sql(found, sql, table, id_column=id, as_of=day, decimal=decimal)
     # As bytes, so that neither the locale nor the platform's line endings change a name.

@@ -30,6 +30,17 @@ def secret_file() -> Path:
 
 
 @contextmanager
+def alone(name: str, refusal: str) -> Iterator[None]:
+    """Hold a lock that only one command per `BRS_HOME` may have, or refuse to start."""
+    try:
+        held = FileLock(home_folder("prefect") / f"{name}.lock").acquire(timeout=1)
+    except Timeout:
+        raise InputError(refusal) from None
+    with held:
+        yield
+
+
+@contextmanager
 def lasting_server(port: int) -> Iterator[Server]:
     """A server with its UI, which training runs use for as long as it is up."""
     folder = home_folder("prefect")
@@ -38,12 +49,8 @@ def lasting_server(port: int) -> Iterator[Server]:
         "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "3",
     }
     with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / "running.lock", timeout=1))
-        except Timeout:
-            raise InputError(
-                f"`brs ui` or `brs up` is already running for {folder.parent}: {_lasting_url(folder)}"
-            ) from None
+        taken = f"`brs ui` or `brs up` is already running for {folder.parent}: {_lasting_url(folder)}"
+        stack.enter_context(alone("running", taken))
         (folder / "url").unlink(missing_ok=True)
         with FileLock(folder / "start.lock"):
             server = stack.enter_context(_serve(port, settings, "server.log"))

@@ -24,6 +24,7 @@ from brs.tasks.announcing import NEW_DATA, resource_id
 
 TAG = "brs"
 PAGE = 200
+ENDED = ("COMPLETED", "FAILED", "CRASHED")
 
 
 def served_deployments() -> list[tuple[str, DeploymentResponse]]:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from brs.deployments.prefect_server import use_running_server
 from brs.deployments.run import quiet_prefect
-from brs.home import home, local_tracking_uri, tracking_uri
+from brs.home import has_store
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Status:
 def read_status() -> list[Status]:
     quiet_prefect()
     rows, prefect_is_up = [], use_running_server()
-    if tracking_uri() != local_tracking_uri() or (home() / "mlflow").exists():
+    if has_store():
         from brs.tasks.champions import standings
         from brs.tasks.store import connect
 
@@ -37,13 +37,13 @@ def read_status() -> list[Status]:
 def _with_runs(rows: list[Status]) -> list[Status]:
     from prefect.client.orchestration import get_client
 
-    from brs.deployments.served import next_run, runs_of, served_deployments
+    from brs.deployments.served import ENDED, next_run, runs_of, served_deployments
 
     with get_client(sync_client=True) as prefect:
         for flow, deployment in served_deployments():
             if not any(row.job == deployment.name for row in rows):
                 rows.append(Status(deployment.name))
-            latest = runs_of(prefect, [deployment.id], "COMPLETED", "FAILED", "CRASHED")[:1]
+            latest = runs_of(prefect, [deployment.id], *ENDED)[:1]
             failed = [
                 f"{flow}: {run.state.message}" for run in latest if run.state and not run.state.is_completed()
             ]

@@ -7,10 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from filelock import FileLock, Timeout
-
 from brs.deployments.child import Child, spawn
-from brs.deployments.prefect_server import prefect_api
+from brs.deployments.prefect_server import alone, prefect_api
 from brs.deployments.run import quiet_prefect
 from brs.deployments.ui import Interfaces, interfaces
 from brs.errors import InputError, listing
@@ -41,7 +39,7 @@ class Serving:
         from mlflow.exceptions import MlflowException
         from prefect.client.orchestration import get_client
 
-        from brs.deployments.served import runs_of, served_deployments
+        from brs.deployments.served import ENDED, runs_of, served_deployments
         from brs.tasks.recovery import close_dead_runs
         from brs.tasks.store import connect
 
@@ -56,9 +54,7 @@ class Serving:
                 suppress(httpx.HTTPError, MlflowException, InputError),
                 get_client(sync_client=True) as prefect,
             ):
-                runs = runs_of(
-                    prefect, list(served), "COMPLETED", "FAILED", "CRASHED", end_time={"after_": since}
-                )
+                runs = runs_of(prefect, list(served), *ENDED, end_time={"after_": since})
                 ended = sorted(
                     (run for run in runs if run.end_time and run.end_time > since),
                     key=lambda r: r.end_time or since,
@@ -84,12 +80,9 @@ def serving(jobs: Sequence[Job], mlflow_port: int | None, prefect_port: int | No
         check_settings(job)
     folder = home_folder("prefect")
     with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(folder / "up.lock", timeout=1))
-        except Timeout:
-            raise InputError(
-                f"`brs up` is already running for {home()}. Name all jobs in one command."
-            ) from None
+        stack.enter_context(
+            alone("up", f"`brs up` is already running for {home()}. Name all jobs in one command.")
+        )
         running = stack.enter_context(interfaces(mlflow_port, prefect_port))
         stack.enter_context(prefect_api())
         stack.callback(_close_interrupted)  # After the runner has stopped, and before the servers do.

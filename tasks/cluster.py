@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
@@ -58,9 +57,7 @@ class Cluster(Workers):
     def read(self, plan: Plan) -> Iterator[Piece]:
         """By part, where the workers see the same files and no labels file has to be lined up with them."""
         table = plan.table
-        sizes = _sizes(table.paths)
-        visible = all(own == sizes for own in self._runner.client.run(_sizes, table.paths).values())
-        if len(table.parts) == 1 or plan.roles.outside or not visible:
+        if len(table.parts) == 1 or plan.roles.outside or not self._see(table.paths):
             yield from super().read(plan)
             return
         units = (partial(_read, _Part(part, table.name), plan.roles) for part in table.parts)
@@ -106,6 +103,10 @@ class Cluster(Workers):
         )
         return fitting.join_folds(problem, name, fits, sum(seconds))
 
+    def _see(self, paths: list[Path]) -> bool:
+        sizes = _sizes(paths)
+        return all(own == sizes for own in self._runner.client.run(_sizes, paths).values())
+
     def _share(self, value: Any) -> str:
         shared, client = Shared(value), self._runner.client
         client.register_plugin(shared)
@@ -129,13 +130,8 @@ class Cluster(Workers):
     def _in_order(self, title: str, units: Iterable[Callable[[], Any]]) -> Iterator[Any]:
         """Only a few units are under way at a time, since each carries its data."""
         room = 2 * max(sum(self._runner.client.nthreads().values()), 1)
-        pending: deque[PrefectFuture[Any]] = deque()
-        for number, unit in enumerate(units, 1):
-            pending.append(self._submit(title, unit, f" {number}"))
-            if len(pending) >= room:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        futures = (self._submit(title, unit, f" {number}") for number, unit in enumerate(units, 1))
+        return threads.in_order(futures, room)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from brs.errors import InputError, suggestion
 from brs.files import private_folder
-from brs.home import home, local_tracking_uri, tracking_uri
+from brs.home import has_store, home, tracking_uri
 from brs.model import Model
 from brs.store.folder import load_model
 from brs.tables.labels import Label
@@ -83,7 +83,7 @@ def register(
 
 def existing_registry(reference: str) -> MlflowClient:
     """A connection for a command that only looks things up, and must not leave an empty store behind."""
-    if tracking_uri() == local_tracking_uri() and not (home() / "mlflow").exists():
+    if not has_store():
         raise InputError(f"{_unknown(reference)} Nothing is registered in {home()}; is BRS_HOME set?")
     return connect()
 

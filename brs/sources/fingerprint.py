@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from brs.errors import InputError
+from brs.errors import InputError, changed_while_read
 from brs.sources.query_table import QueryTable
 from brs.tables.cells import as_text
 from brs.tables.delimited import DelimitedFile
@@ -59,7 +59,7 @@ def _of_file(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
-        raise InputError(f"{path.name} changed while it was read. Run again once it is complete.")
+        raise changed_while_read(path.name)
     return digest
 
 

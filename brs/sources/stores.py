@@ -12,7 +12,7 @@ import fsspec
 import pyarrow as pa
 from pyarrow import fs
 
-from brs.errors import InputError
+from brs.errors import InputError, changed_while_read
 from brs.sources.references import Place
 
 PIECE_BYTES = 8 << 20
@@ -63,7 +63,7 @@ class Store:
         # It is fetched in ranges, which could come from two versions.
         if (before.size, before.mtime_ns) != (after.size, after.mtime_ns):
             name = PurePosixPath(path).name
-            raise InputError(f"{name} changed while it was read. Run again once it is complete.")
+            raise changed_while_read(name)
 
     def check_upload(self) -> None:
         if self.system.get_file_info(self.path).type == fs.FileType.Directory:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from brs.errors import InputError, listing
+from brs.errors import InputError, changed_while_read, listing
 from brs.tables.delimited import DelimitedFile
 from brs.tables.parquet import ParquetFile
 from brs.tables.partitions import Partition, partition_values
@@ -65,7 +65,7 @@ class FileTable:
     def refuse_changes(self) -> None:
         for path, state in zip(self.paths, self._states, strict=True):
             if _state(path) != state:
-                raise InputError(f"{path.name} changed while it was read. Run again once it is complete.")
+                raise changed_while_read(path.name)
 
 
 def format_suffix(path: Path) -> str:
