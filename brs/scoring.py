@@ -15,7 +15,7 @@ from brs.binning.table import Codes
 from brs.binning.variables import MISSING, Categorical
 from brs.contacts import mark_best
 from brs.errors import InputError, listing
-from brs.evaluation.drift import Drift, bin_counts, measure_drift, score_counts
+from brs.evaluation.drift import Drift, bin_counts, measure_drift, missing_shares, score_counts
 from brs.explain.contributions import Explainer
 from brs.explain.reasons import Reasons
 from brs.model import Model
@@ -34,8 +34,7 @@ class Scored:
     codes: Codes
     blank: np.ndarray  # Rows with nothing in any column that the model reads.
     bins: Floats  # See `bin_counts`.
-    missing: Index  # Per variable.
-    rare: Index
+    rare: Index  # Per variable.
     block: Block
     reasons: Sequence[pa.Array]
 
@@ -59,7 +58,6 @@ class Scoring:
         self._coder = Coder(model.variables, source, calendar)
         self._bins = bin_counts(model, np.empty((len(model.variables), 0), np.uint16))
         self._scores = score_counts(model, np.empty((0, len(model.classes.labels))))
-        self._missing = np.zeros(len(model.variables), np.int64)
         self._rare = np.zeros(len(model.variables), np.int64)
 
     def blocks(self, extras: Sequence[str] = (), reasons: int = 0) -> Iterator[Scored]:
@@ -72,7 +70,6 @@ class Scoring:
         ):
             self.n_rows += len(scored.probabilities)
             self._n_blank += int(scored.blank.sum())
-            self._missing += scored.missing
             self._rare += scored.rare
             self._bins += scored.bins
             self._scores += score_counts(self.model, scored.probabilities)
@@ -119,7 +116,7 @@ class Scoring:
 
     def missing_shares(self) -> Floats:
         """Per variable of the model."""
-        return self._missing / max(self.n_rows, 1)
+        return missing_shares(self.model, self._bins) if self.n_rows else np.zeros(len(self._rare))
 
     def drift(self) -> Drift | None:
         return measure_drift(self.model, self._bins, self._scores, self.n_rows)
@@ -128,7 +125,7 @@ class Scoring:
         model, notices, drift = self.model, self._coder.notices(), self.drift()
         names = np.array([variable.name for variable in model.variables], object)
         # Reported only where training makes so many blanks in a row all but impossible.
-        gone = (self._missing >= self.n_rows) & (model.missing_shares**self.n_rows < 1e-6)
+        gone = (self.missing_shares() == 1) & (model.missing_shares**self.n_rows < 1e-6)
         if gone.any() and self.n_rows > 1:
             notices.append(
                 f"The model uses {listing(names[gone])}: filled in training, but empty in {self.source.name}."
@@ -158,7 +155,6 @@ class Scoring:
     def _score(self, reasons: Reasons | None, block: Block) -> Scored:
         variables = self.model.variables
         codes = self._coder.codes(block)
-        missing = codes == MISSING
         rare = [
             np.count_nonzero(own == v.rare) if isinstance(v, Categorical) else 0
             for v, own in zip(variables, codes, strict=True)
@@ -169,9 +165,8 @@ class Scoring:
             probabilities,
             extras,
             codes,
-            missing.all(axis=0),
+            (codes == MISSING).all(axis=0),
             bin_counts(self.model, codes),
-            missing.sum(axis=1),
             np.array(rare),
             block,
             reasons.of(block.columns, codes, probabilities) if reasons else (),
@@ -185,11 +180,13 @@ class Scoring:
             return pa.record_batch(columns)
         batch = pa.record_batch({title: scored.extras[0]} | columns)
         if scored.blank.any() and not every_row:
-            batch = batch.filter(~(scored.blank & is_blank(as_text(scored.extras[0], title))))
+            padding = scored.blank & is_blank(as_text(scored.extras[0], title))
+            batch = batch.filter(~padding)
             n_skipped = len(scored.blank) - batch.num_rows
             self.n_rows -= n_skipped
             self._n_blank -= n_skipped
-            self._missing -= n_skipped
+            self._bins -= bin_counts(self.model, scored.codes[:, padding])
+            self._scores -= score_counts(self.model, scored.probabilities[padding])
         return batch
 
     def _results(

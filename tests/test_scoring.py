@@ -103,6 +103,14 @@ def test_a_footer_is_reported_and_padding_is_not(score, rows):
     assert "1 rows have no value" in score(padded)["notices"][0]
 
 
+def test_padding_is_no_drift(model, rows):
+    plain, padded = (Scoring(model, FrameTable(rows.reindex(range(n)))) for n in (len(rows), 500))
+    for scoring in (plain, padded):
+        list(scoring.batches())
+    assert padded.drift() == plain.drift()
+    assert_allclose(padded.missing_shares(), plain.missing_shares())
+
+
 def test_several_classes_get_a_probability_each():
     frame = pd.DataFrame({"x": np.tile([1, 2, 3], 60)})
     y = frame.x.map({1: "a", 2: "b", 3: "c"}).rename("y")
