@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from brs.errors import InputError as InputError
+    from brs.errors import Notice as Notice
     from brs.estimators.binning import Binarizer as Binarizer
     from brs.estimators.binning import MDLDiscretizer as MDLDiscretizer
     from brs.estimators.coded import LogitBoost as LogitBoost
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts without NumPy, scikit-learn or XGBoost.
 _HOMES = {
     "InputError": "errors",
+    "Notice": "errors",
     "PropensityClassifier": "estimators.propensity",
     "load": "estimators.propensity",
     "Binarizer": "estimators.binning",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 
 from brs.binning.calendar import Calendar
+from brs.days import resolve_day
 from brs.job import Batch
 from brs.model import Model
 from brs.scoring import Scoring
@@ -21,7 +22,7 @@ def score_batch(
 ) -> Scoring:
     """`approve` sees the finished pass before any score is visible, and may raise to keep the old ones."""
     with open_table(batch, secrets) as table:
-        scoring = Scoring(model, table, Calendar(batch.date_order, batch.as_of))
+        scoring = Scoring(model, table, Calendar(batch.date_order, resolve_day(batch.as_of)))
         id_column = scoring.id_title(batch.id, batch.reasons, batch.top)
         check_delivery(batch.out, batch.table, table.paths, secrets, id_column=id_column)
 

@@ -12,6 +12,10 @@ class RunFailed(RuntimeError):
     """Something beyond the input went wrong, and the message says all there is to say."""
 
 
+class Notice(UserWarning):
+    """Something about a table or a result that the command line would print as a note."""
+
+
 def changed_while_read(name: str) -> InputError:
     return InputError(f"{name} changed while it was read. Run again once it is complete.")
 

@@ -3,12 +3,12 @@
 import glob
 import tomllib
 from collections.abc import Mapping
-from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
+from brs.days import checked_day
 from brs.errors import InputError
 from brs.schedules import checked_cron, checked_zone
 from brs.settings import Preset, Section, explain, merge
@@ -24,6 +24,7 @@ def _listed(value: Any) -> Any:
 Location = Annotated[str, AfterValidator(refuse_password)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Locations = Annotated[list[Location], BeforeValidator(_listed)]
+Day = Annotated[str, BeforeValidator(checked_day)]
 Cron = Annotated[str, AfterValidator(checked_cron)]
 
 
@@ -44,8 +45,8 @@ class Reading(Section):
     """The decimal mark, where the file does not show it."""
     date_order: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2026, where a column does not show it."""
-    as_of: date | None = None
-    """The day that the table describes, from which the ages of its dates are counted."""
+    as_of: Day | None = None
+    """The day that the table describes: a date, today, or today-90d. Ages of dates are counted from it."""
 
 
 class Batch(Reading):
@@ -71,11 +72,13 @@ class Job(Reading):
     labels: Names = Field(default=[])
     """Files with one label per row of the table, as in the KDD Cup. Each is a target."""
     positive: str | bool | int | float | None = None
-    """The class to score. By default the champion's, or else the rarer one."""
+    """The class to score. By default the champion's, else 1, yes or true, else the rarer one."""
     id: str | None = None
     """The column that names a row. It is copied to the scores."""
     time: str | None = None
     """The column that dates a row. Later rows are validated by earlier ones."""
+    horizon: int | None = Field(default=None, ge=1, le=36_500)
+    """The days that an outcome takes. Rows whose outcome is not known yet are left out."""
     group: str | None = None
     """Rows that share this column's value stay in one fold."""
     weight: str | None = None

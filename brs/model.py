@@ -13,6 +13,7 @@ from brs.models.stack import Stack
 from brs.selection.pairs import with_pairs
 from brs.tables.labels import Classes
 from brs.threads import parallel_map, slices
+from brs.training.record import Record
 
 SCORING_ROWS = 16_384
 
@@ -44,6 +45,7 @@ class Baseline:
     bins: Floats
     scores: Floats
     contributions: Floats | None = None  # With two classes, each column's mean towards the second.
+    latest_bins: Floats | None = None  # With a time column, those of the latest period.
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Model:
     target: str
     kind: str  # "committee", or the single model that was validated as better.
     classes: Classes
-    variables: tuple[Variable, ...]  # Best-rated first.
+    variables: tuple[Variable, ...]  # Those that it relies on most come first.
     missing_shares: Floats  # Per variable, in training.
     bags: tuple[Bag, ...]
     stack: Stack  # Weighs the bags, and calibrates.
@@ -61,10 +63,11 @@ class Model:
     n_positional: int | None = None  # The width of the array that it was fitted on, if columns had no names.
     baseline: Baseline | None = None  # Models of format 1 have none.
     contact_above: float | None = None  # The most profitable cut-off, if the job gave a value and a cost.
+    record: Record | None = None  # Models of formats 1 and 2 have none.
 
     @property
     def columns(self) -> list[str]:
-        """The table's columns that scoring reads, best-rated first."""
+        """The table's columns that scoring reads, in the order of the variables."""
         return columns_of(self.variables)
 
     def probabilities(self, codes: Codes) -> Floats:

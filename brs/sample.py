@@ -35,6 +35,11 @@ class Labels:
     def counts(self) -> Index:
         return np.bincount(self.y, minlength=self.n_classes)
 
+    def rates(self) -> Floats:
+        """Return each class's share of the population."""
+        sizes = np.bincount(self.y, self.weights, self.n_classes)
+        return sizes / sizes.sum()
+
     def median_count(self) -> int:
         """The rows of the median class among those that have any. Of two, that is the rarer."""
         counts = self.counts()

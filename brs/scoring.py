@@ -15,7 +15,7 @@ from brs.binning.table import Codes
 from brs.binning.variables import MISSING, Categorical
 from brs.contacts import mark_best
 from brs.errors import InputError, listing
-from brs.evaluation.drift import Drift, bin_counts, measure_drift, missing_shares, score_counts
+from brs.evaluation.drift import MIN_ROWS, Drift, bin_counts, measure_drift, missing_shares, score_counts
 from brs.explain.contributions import Explainer
 from brs.explain.reasons import Reasons
 from brs.model import Model
@@ -64,7 +64,7 @@ class Scoring:
         wording = None
         if reasons:
             self.explainer = self.explainer or Explainer(self.model)
-            wording = Reasons(self.explainer, reasons, self._coder.columns)
+            wording = Reasons(self.explainer, reasons, self._coder)
         for scored in stream_map(
             partial(self._score, wording), self.source.blocks([*self._coder.columns, *extras])
         ):
@@ -122,7 +122,8 @@ class Scoring:
         return measure_drift(self.model, self._bins, self._scores, self.n_rows)
 
     def notices(self) -> list[str]:
-        model, notices, drift = self.model, self._coder.notices(), self.drift()
+        model, notices = self.model, self._coder.notices()
+        drift = self.drift() if self.n_rows >= MIN_ROWS else None  # A row or two should not pay for it.
         names = np.array([variable.name for variable in model.variables], object)
         # Reported only where training makes so many blanks in a row all but impossible.
         gone = (self.missing_shares() == 1) & (model.missing_shares**self.n_rows < 1e-6)

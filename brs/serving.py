@@ -1,5 +1,6 @@
 """The loader that MLflow calls for a logged model. It needs nothing from MLflow itself."""
 
+import logging
 from pathlib import Path
 from typing import Any, get_args
 
@@ -8,15 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from brs import threads
-from brs.binning.calendar import Calendar, given_day
+from brs.binning.calendar import Calendar
+from brs.days import resolve_day
 from brs.errors import InputError
 from brs.explain.contributions import Explainer
 from brs.model import Model
+from brs.report.wording import without_cells
 from brs.scoring import Scoring
 from brs.store.folder import load_model
 from brs.tables.dates import DateOrder
 from brs.tables.frames import FrameTable
 from brs.tables.numbers import EXACT_DIGITS
+
+log = logging.getLogger(__name__)
 
 
 class ServedModel:
@@ -37,6 +42,8 @@ class ServedModel:
         scoring = Scoring(self.model, FrameTable(frame), _calendar(params), self._explainer)
         with threads.budget(None):
             scores = scoring.table(reasons=params.get("reasons", 0))
+        for notice in scoring.notices():
+            log.warning("%s", without_cells(notice))
         if scores.column_names[0] not in ("score", f"p_{self.model.classes.labels[0]}"):
             scores = scores.set_column(0, scores.column_names[0], _ids(scores[0], scores.column_names[0]))
         self._explainer = self._explainer or scoring.explainer
@@ -51,7 +58,7 @@ def _calendar(params: dict[str, Any]) -> Calendar:
     order, as_of = params.get("date_order") or None, params.get("as_of")
     if order not in (None, *get_args(DateOrder)):
         raise InputError(f"date_order is {order!r}. Give day-first or month-first.")
-    return Calendar(order, given_day(as_of, "as_of"))
+    return Calendar(order, resolve_day(as_of))
 
 
 def _ids(ids: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

@@ -30,16 +30,16 @@ def export(
     id
         The column to copy to the scores. By default the one named in training.
     as_of
-        The day that the table describes, as 2026-12-31. By default it follows the day on which the SQL runs.
+        The day that the table describes, as 2026-12-31, today or today-7d. Today is when the SQL runs.
     decimal
         The decimal mark of numbers that are stored as text. By default a point, where the table shows one.
     """
-    from brs.binning.calendar import given_day
-    from brs.binning.variables import moves_with_the_clock
+    from brs.binning.dated import moves_with_the_clock
+    from brs.days import checked_day
     from brs.export.statement import scoring_sql
 
-    day = given_day(as_of, "--as-of")
-    found = find_model(model)
+    day = as_of and checked_day(as_of)
+    found = find_model(model).model
     statement = scoring_sql(found, sql, table, id_column=id, as_of=day, decimal=decimal)
     # As bytes, so that neither the locale nor the platform's line endings change a name.
     sys.stdout.buffer.write(f"{statement}\n".encode())

@@ -1,7 +1,7 @@
 """Finding the model that a command names, and `brs promote` and `brs rollback`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from brs.cli.console import say, short
 
@@ -9,17 +9,24 @@ if TYPE_CHECKING:
     from brs.model import Model
 
 
-def find_model(reference: str) -> "Model":
+class Found(NamedTuple):
+    model: "Model"
+    title: str  # As in "churn version 3".
+    version: int | None
+
+
+def find_model(reference: str) -> Found:
     """A model folder, a registered name, or a `models:/` URI. Only the last two import MLflow."""
     from brs.store.folder import MANIFEST, load_model
 
     path = Path(reference).expanduser()
     is_path = "/" in reference or (path / MANIFEST).exists() or any(path.glob(f"*/{MANIFEST}"))
     if is_path and not reference.startswith("models:/"):
-        return load_model(path)
+        return Found(load_model(path), f"the model in {reference}", None)
     from brs.tasks.registry import load_registered
 
-    return load_registered(reference)
+    model, name, version = load_registered(reference)
+    return Found(model, f"{name} version {version}", version)
 
 
 def promote(name: str, version: int, /) -> None:

@@ -24,7 +24,7 @@ class ReadingFlags:
     date_order: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2026, where a column does not show it."""
     as_of: str | None = None
-    """The day that the table describes, as 2026-12-31. The ages of its dates are counted from it."""
+    """The day that the table describes: 2026-12-31, today or today-90d. Ages of dates count from it."""
 
 
 @Parameter(name="*")
@@ -35,11 +35,13 @@ class TrainingFlags:
     labels: Names = None
     """Files with one label per row, as in the KDD Cup. Each is a target."""
     positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    """The class to score. By default the champion's, or else the rarer one."""
+    """The class to score. By default the champion's, else 1, yes or true, else the rarer one."""
     id: str | None = None
     """The column that names a row. It is copied to the scores."""
     time: str | None = None
     """The column that dates a row. Later rows are validated by earlier ones."""
+    horizon: int | None = None
+    """The days that an outcome takes. Rows whose outcome is not known yet are left out."""
     group: str | None = None
     """Rows that share this column's value stay in one fold."""
     weight: str | None = None

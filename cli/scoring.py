@@ -47,7 +47,7 @@ def score(
     flags = {"data": list(data), "out": out, "table": table, "id": id, "reading": reading}
     batch = checked(Batch, given(flags | {"reasons": reasons, "top": top}))
     with budget(threads):
-        scoring = score_batch(find_model(model), batch, _secret)
+        scoring = score_batch(find_model(model).model, batch, _secret)
     warn(scoring.notices())
     positive = scoring.model.classes.positive_label
     meaning = (
@@ -68,11 +68,12 @@ def evaluate(
     target: str | None = None,
     labels: Path | None = None,
     weight: str | None = None,
+    all_rows: bool = False,
     threads: int | None = None,
     reading: ReadingFlags | None = None,
     json: bool = False,
 ) -> None:
-    """Measure a model on a labelled table that it was not trained on.
+    """Measure a model on those rows of a labelled table that it was not trained on.
 
     Parameters
     ----------
@@ -86,6 +87,8 @@ def evaluate(
         A file with one label per row, in place of that column.
     weight
         The column that says how many of the population a row stands for.
+    all_rows
+        Also measure on rows that look like training rows.
     threads
         By default, every core.
     json
@@ -93,6 +96,7 @@ def evaluate(
     """
     from brs import assessment
     from brs.binning.calendar import Calendar
+    from brs.days import resolve_day
     from brs.job import Reading, checked
     from brs.sources.opening import open_table
     from brs.tables.labels import read_labels_file
@@ -100,18 +104,25 @@ def evaluate(
 
     where = checked(Reading, given({"data": list(data), "reading": reading}))
     with open_table(where, _secret) as table, budget(threads):
-        found, beside = find_model(model), read_labels_file(labels) if labels else None
-        calendar = Calendar(where.date_order, where.as_of)
-        result = assessment.evaluate(found, table, target, beside, calendar, weight)
+        (found, title, version), beside = find_model(model), read_labels_file(labels) if labels else None
+        calendar = Calendar(where.date_order, resolve_day(where.as_of))
+        result = assessment.evaluate(
+            found, table, target, beside, calendar, weight, title=title, all_rows=all_rows
+        )
     warn(result.notices)
     measures = result.metrics.as_dict()
     if json:
-        about = {"target": found.target, "positive": found.classes.positive_label, "rows": result.n_rows}
-        print_json(about | measures | {"validated_auc": found.validated_auc})
+        about: dict[str, object] = {
+            "target": found.target,
+            "positive": found.classes.positive_label,
+            "rows": result.n_rows,
+        }
+        about |= {"version": version, "training_rows": result.n_trained_on}
+        print_json(about | measures | {"validated_auc": found.validated_auc, "notices": result.notices})
         return
     weighted = f", weighted by {weight}" if weight else ""
     validated = f"The AUC validated in training was {found.validated_auc:.4f}."
-    say(f"{found.target}: {result.n_rows:,} rows{weighted}. {validated}", "bold")
+    say(f"{found.target}: {title} on {result.n_rows:,} rows{weighted}. {validated}", "bold")
     print_table(["measure", "value"], [[name, f"{value:.4f}"] for name, value in measures.items()])
 
 

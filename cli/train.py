@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -72,7 +71,7 @@ def run(
 def _show(result: "Result", console: Console) -> None:
     registered = result.registered
     if result.summary:
-        _show_summary(result.summary, result.reason, console)
+        _show_summary(result.summary, result.verdict.reason if result.verdict else None, console)
         role = {
             registered.champion: f"the champion stays version {registered.champion}",
             None: "there is no champion",
@@ -86,8 +85,8 @@ def _show(result: "Result", console: Console) -> None:
         say(f"Registered as {registered.name} version {registered.version}; {role}.{saved}", console=console)
         say(f"Report: {short(result.report)}", console=console)
         warn(result.summary.notices)
-    if result.decision:
-        say(f"{registered.name}: {result.decision}. {result.reason}", "bold", console)
+    if result.verdict:
+        say(f"{registered.name}: {result.decision}. {result.verdict.reason}", "bold", console)
 
 
 def _show_summary(summary: "Summary", reason: str | None, console: Console) -> None:
@@ -98,8 +97,8 @@ def _show_summary(summary: "Summary", reason: str | None, console: Console) -> N
     print_table(*summary.table(), console)
     if summary.significance:
         say(summary.significance, console=console)
-    top = ", ".join(f"{name} ({rating:.1f})" for name, rating in islice(summary.selected.items(), 10))
-    say(f"Top variables, of {len(summary.selected):,} in the model: {top}", console=console)
+    if summary.top_variables:
+        say(summary.top_variables, console=console)
     for reason, names in summary.set_aside_by_reason().items():
         say(f"Set aside, {reason}: {listing(names)}", console=console)
 

@@ -1,10 +1,12 @@
 """Retraining: one pass of what a schedule does."""
 
+import time
+
 from prefect import flow
 
 from brs.flows.train import train_targets
 from brs.job import Job, with_data
-from brs.tasks.deciding import unchanged
+from brs.tasks.deciding import find_incumbents, unchanged
 from brs.tasks.publishing import Result
 from brs.tasks.session import one_at_a_time, planned, session
 
@@ -17,10 +19,11 @@ def retrain(job: Job, data: str = "") -> list[Result]:
         job: What to train on, and how.
         data: A table to read in place of the job's own.
     """
-    job = with_data(job, data)
+    job, started = with_data(job, data), time.time()
     with session(job) as client, one_at_a_time(job, "retrain"), planned(job) as plan:
+        incumbents = find_incumbents(client, plan, started)
         results = unchanged(client, plan)
         changed = [target for target in plan.roles.targets if target not in results]
         if changed:
-            results |= zip(changed, train_targets(client, plan, changed, gated=True), strict=True)
+            results |= zip(changed, train_targets(client, plan, changed, incumbents), strict=True)
         return [results[target] for target in plan.roles.targets]

@@ -1,12 +1,13 @@
 """Training: from a raw table to a registered model per target."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mlflow import MlflowClient
 from prefect import flow
 
 from brs.job import Job
 from brs.tasks import deciding, publishing, training
+from brs.tasks.champions import Incumbent
 from brs.tasks.comparing import compare
 from brs.tasks.publishing import Result
 from brs.tasks.session import planned, session
@@ -19,11 +20,17 @@ from brs.training.plan import Plan
 def train(job: Job) -> list[Result]:
     """Ingest, binarize, select variables by random sets, fit the final models, evaluate and register."""
     with session(job) as client, planned(job) as plan:
-        return train_targets(client, plan, plan.roles.targets, gated=False)
+        return train_targets(client, plan, plan.roles.targets)
 
 
-def train_targets(client: MlflowClient, plan: Plan, targets: Sequence[str], *, gated: bool) -> list[Result]:
-    results = []
+def train_targets(
+    client: MlflowClient,
+    plan: Plan,
+    targets: Sequence[str],
+    incumbents: Mapping[str, Incumbent] | None = None,
+) -> list[Result]:
+    """Train and register a model per target. With `incumbents`, the gate decides whether it replaces one."""
+    results, gated = [], incumbents is not None
     with parent_runs(client, plan, targets) as runs, workers_for(plan.job.cluster) as workers:
         read = training.ingest(runs, plan, workers)
         binned = training.binarize(runs, plan, read, workers)
@@ -34,13 +41,13 @@ def train_targets(client: MlflowClient, plan: Plan, targets: Sequence[str], *, g
             outcome = training.evaluate(run, plan, problem, selections, fitted)
             with publishing.rescuing(run, outcome.model):
                 folder = None if gated else publishing.save(run, plan, outcome.model)
-                verdict = compare(run, plan, outcome)
+                judgement = compare(run, plan, outcome, gated=gated)
                 if gated:
                     plan.table.refuse_changes()  # A file that has grown since was still being written.
-                result = publishing.publish(run, plan, outcome, verdict, read.notices + binned.notices)
+                result = publishing.publish(run, plan, outcome, judgement, read.notices + binned.notices)
             results.append(
-                deciding.decide(run, plan, result, verdict)
-                if gated
+                deciding.decide(run, plan, result, judgement.verdict, incumbents[run.target])
+                if incumbents
                 else deciding.crown_if_first(run, result, folder)
             )
             run.finish()

@@ -3,9 +3,11 @@
 import re
 import textwrap
 from collections.abc import Mapping
+from uuid import NAMESPACE_OID, uuid5
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
+from prefect.events.worker import EventsWorker
 
 NEW_DATA = "brs.new-data"
 
@@ -14,12 +16,26 @@ def resource_id(job: str) -> str:
     return f"brs.job.{job}"
 
 
-def announce(job: str, what: str, reason: str, details: Mapping[str, object]) -> None:
-    """`what` is the flow and its result, as in "retrain.promoted"."""
+def announce(
+    job: str,
+    what: str,
+    reason: str,
+    details: Mapping[str, object],
+    *,
+    alarm: bool = False,
+    once: str | None = None,
+) -> None:
+    """Send the event and write the artifact. `what` is the flow and its result, as in "retrain.promoted".
+
+    An `alarm` adds the event "broken". Events with the same `once` get the same id, and are stored only once.
+    """
     flow, result = what.split(".")
+    resource = {"prefect.resource.id": resource_id(job), "prefect.resource.name": job}
+    for event in [f"brs.{what}", *[f"brs.{flow}.broken"] * alarm]:
+        identity = uuid5(NAMESPACE_OID, f"{event} {once}") if once else None
+        emit_event(event, resource, payload={"decision": result, "reason": reason, **details}, id=identity)
+    EventsWorker.instance().wait_until_empty()  # Events leave in the background, and a kill would lose them.
     lines = [*textwrap.wrap(reason, 100), "", *(f"{key}: {value}" for key, value in details.items())]
     block = textwrap.indent("\n".join(lines), "    ")  # In a code block, users' names stay text.
     key = re.sub(r"[^a-z0-9]+", "-", f"{details['model']}-{flow}".lower()).strip("-")
     create_markdown_artifact(f"# {result.capitalize()}\n\n{block}\n", key, description=result)
-    resource = {"prefect.resource.id": resource_id(job), "prefect.resource.name": job}
-    emit_event(f"brs.{what}", resource, payload={"decision": result, "reason": reason, **details})

@@ -1,5 +1,7 @@
 """Moving the `champion` alias, and the record of why it is where it is. Nothing here imports Prefect."""
 
+import math
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from brs.errors import InputError
+from brs.retraining.gate import Verdict
 from brs.store.folder import MANIFEST, save_model
 from brs.tasks.locks import lock
 from brs.tasks.registry import (
@@ -22,6 +25,7 @@ from brs.tasks.relocation import MIRROR
 MAX_HISTORY = 100
 MAX_TAG = 4000
 FORMER = "former_champion"  # So that retraining on its data does not bring it back.
+BY_HAND = "chosen_by_hand"  # When `brs promote` or `brs rollback` last ran, in seconds since 1970.
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,21 @@ class Standing:
     decided: datetime | None
 
 
-def crown(client: MlflowClient, name: str, version: int, *, instead_of: int | None) -> bool:
-    """Make a version the champion, unless the alias has moved away from `instead_of` in the meantime."""
+@dataclass(frozen=True)
+class Incumbent:
+    """The champion that a run found, and when that run began."""
+
+    version: int | None
+    since: float = math.inf
+
+
+def crown(client: MlflowClient, name: str, version: int, why: Verdict, incumbent: Incumbent) -> bool:
+    """Make a version the champion, unless someone has moved or confirmed the alias in the meantime."""
     with lock("alias", name):  # MLflow has no compare-and-swap.
-        if champion_number(client, name) != instead_of:
+        chosen = float(client.get_registered_model(name).tags.get(BY_HAND, 0))
+        if champion_number(client, name) != incumbent.version or chosen > incumbent.since:
             return False
-        _move(client, name, [*_history(client, name), version])
+        _move(client, name, [*_history(client, name), version], why)
     return True
 
 
@@ -49,8 +62,9 @@ def promote(name: str, version: int) -> Path | None:
     client = existing_registry(name)
     load_version(client, find_version(client, name, version))  # One that cannot be loaded must not take over.
     with lock("alias", name):
-        _move(client, name, [*(v for v in _history(client, name) if v != version), version])
-        record_decision(client, name, "promoted by hand", f"Version {version} was chosen with `brs promote`.")
+        why = Verdict("by_hand", f"Version {version} was chosen with `brs promote`.")
+        _move_by_hand(client, name, [*(v for v in _history(client, name) if v != version), version], why)
+        record_decision(client, name, "promoted by hand", why.reason)
     return _refresh_mirror(client, name)
 
 
@@ -66,9 +80,19 @@ def roll_back(name: str) -> tuple[int, Path | None]:
                 f"{name!r} had no champion before version {current}. Choose one with `brs promote`."
             )
         load_version(client, find_version(client, name, earlier[-1]))
-        _move(client, name, earlier)
-        record_decision(client, name, "rolled back", f"From version {current} to version {earlier[-1]}.")
+        why = Verdict("rollback", f"`brs rollback` went from version {current} to version {earlier[-1]}.")
+        _move_by_hand(client, name, earlier, why)
+        record_decision(client, name, "rolled back", why.reason)
     return earlier[-1], _refresh_mirror(client, name)
+
+
+def explain_version(
+    client: MlflowClient, name: str, version: int, why: Verdict, decision: str | None = None
+) -> None:
+    """Tag a version with why it is the champion, or is not. A `decision` marks its data as judged."""
+    for key, value in {"reason": why.reason[:MAX_TAG], "code": why.code, "decision": decision}.items():
+        if value:
+            client.set_model_version_tag(name, str(version), key, value)
 
 
 def mirror_champion(client: MlflowClient, name: str, folder: Path) -> None:
@@ -122,11 +146,19 @@ def _history(client: MlflowClient, name: str) -> list[int]:
     return recorded if current is None else [*(v for v in recorded if v != current), current]
 
 
-def _move(client: MlflowClient, name: str, history: list[int]) -> None:
+def _move(client: MlflowClient, name: str, history: list[int], why: Verdict) -> None:
+    """Give the alias to the last of `history`. Its reason is written first, so that no champion lacks one."""
     if current := champion(client, name):
         client.set_model_version_tag(name, current.version, FORMER, "true")
+    explain_version(client, name, history[-1], why)
     client.set_registered_model_alias(name, CHAMPION, str(history[-1]))
+    client.set_model_version_tag(name, str(history[-1]), "decision", "promoted")
     client.set_registered_model_tag(name, "champions", " ".join(map(str, history[-MAX_HISTORY:])))
+
+
+def _move_by_hand(client: MlflowClient, name: str, history: list[int], why: Verdict) -> None:
+    client.set_registered_model_tag(name, BY_HAND, f"{time.time():.3f}")
+    _move(client, name, history, why)
 
 
 def _refresh_mirror(client: MlflowClient, name: str) -> Path | None:

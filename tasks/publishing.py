@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,11 @@ from brs.report.artifacts import REPORT, write_artifacts
 from brs.report.summary import Summary, summarise
 from brs.report.wording import without_cells
 from brs.retraining.changes import settings_digest
-from brs.retraining.gate import training_rows
-from brs.retraining.verdict import Verdict
+from brs.retraining.gate import Verdict
+from brs.retraining.measuring import Judgement
 from brs.store.folder import save_model
 from brs.tasks.champions import is_mirror
-from brs.tasks.comparing import TRAINING_ROWS
+from brs.tasks.comparing import save_for_the_gate
 from brs.tasks.locks import lock
 from brs.tasks.pyfunc import save_pyfunc
 from brs.tasks.registry import Registered, register
@@ -33,6 +33,7 @@ from brs.training.outcome import Outcome
 from brs.training.plan import Plan
 
 RECORD = "summary.json"
+UNDECIDED = {"code": "interrupted", "reason": "Its run has not come to a decision."}
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Result:
     report: Path
     summary: Summary | None  # None where nothing was trained.
     decision: str | None = None
-    reason: str | None = None
+    verdict: Verdict | None = None
 
     def record(self) -> dict[str, Any]:
         registered = self.registered
-        decided = {"decision": self.decision, "reason": self.reason} if self.decision else {}
+        decided = {"decision": self.decision, **asdict(self.verdict)} if self.verdict else {}
         return (
             self.facts
             | decided
@@ -88,11 +89,13 @@ def rescuing(run: Tracked, model: Model) -> Iterator[None]:
         raise
 
 
-def publish(run: Tracked, plan: Plan, outcome: Outcome, verdict: Verdict, notices: Sequence[str]) -> Result:
+def publish(
+    run: Tracked, plan: Plan, outcome: Outcome, judgement: Judgement, notices: Sequence[str]
+) -> Result:
     """The version is registered last, so that every version has all its files."""
 
     def work() -> Result:
-        name, summary = plan.destinations[run.target].name, summarise(outcome, notices, verdict)
+        name, summary = plan.destinations[run.target].name, summarise(outcome, notices, judgement)
         facts, report = _facts(run, summary), report_path(run.run_id)
         with private_folder() as folder:
             write_artifacts(outcome, summary, folder)
@@ -101,15 +104,15 @@ def publish(run: Tracked, plan: Plan, outcome: Outcome, verdict: Verdict, notice
             (folder / RECORD).write_text(
                 json.dumps(facts | {"notices": [without_cells(own) for own in summary.notices]}, indent=1)
             )
-            training_rows(outcome).save(folder / TRAINING_ROWS)
+            save_for_the_gate(outcome, folder)
             save_pyfunc(outcome.model, folder / "model")
             log_models(run, plan, outcome)
             run.client.log_artifacts(run.run_id, str(folder))
         create_markdown_artifact(markdown.render(summary), description=f"MLflow run {run.run_id}")
         digests = {"data_digest": plan.data_digest, "settings_digest": settings_digest(plan)}
-        version = register(run.client, name, plan.experiment, run.run_id, outcome.model, digests)
+        version = register(run.client, name, plan.experiment, run.run_id, outcome.model, digests | UNDECIDED)
         run.name_after(version)
-        return Result(facts, Registered(name, version, verdict.champion), None, report, summary)
+        return Result(facts, Registered(name, version, judgement.facts.champion), None, report, summary)
 
     return run_step([run], "publish", "Log to MLflow", work)
 

@@ -88,12 +88,13 @@ def existing_registry(reference: str) -> MlflowClient:
     return connect()
 
 
-def load_registered(reference: str) -> Model:
-    """Load the champion of a registered name, or the model at a `models:/` URI."""
+def load_registered(reference: str) -> tuple[Model, str, int]:
+    """Load the champion of a registered name, or the model at a `models:/` URI; with its name and version."""
     client, parts = existing_registry(reference), _REFERENCE.fullmatch(reference)
     if parts is None:
         raise InputError(f"{_unknown(reference)} Write NAME, models:/NAME/VERSION or models:/NAME@ALIAS.")
-    return load_version(client, find_version(client, parts["name"], parts["version"], parts["alias"]))
+    version = find_version(client, parts["name"], parts["version"], parts["alias"])
+    return load_version(client, version), version.name, int(version.version)
 
 
 def find_version(

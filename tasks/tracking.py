@@ -77,6 +77,8 @@ def parent_runs(client: MlflowClient, plan: Plan, targets: Sequence[str]) -> Ite
     experiment = experiment_id(client, plan.experiment)
     job = plan.job.model_dump(exclude={"target", "method", "models", "score"}, exclude_defaults=True)
     job |= {key: ", ".join(value) for key, value in job.items() if isinstance(value, list)}
+    if as_of := plan.calendar.as_of:  # The day itself, where the job says today-90d.
+        job["as_of"] = as_of
     chosen = {"seed": plan.job.seed, "preset": plan.job.preset, "models": ",".join(plan.models)}
     with _failing_together() as runs:
         for target in targets:

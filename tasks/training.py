@@ -7,7 +7,7 @@ from brs.binning.table import Binned
 from brs.errors import InputError
 from brs.models.catalog import TITLES
 from brs.selection.select import Selection
-from brs.tables.labels import Target
+from brs.tables.labels import Target, affirmative_class
 from brs.tasks.registry import champion_positive
 from brs.tasks.step import run_step
 from brs.tasks.tracking import Tracked
@@ -21,11 +21,14 @@ from brs.training.plan import Plan
 def ingest(runs: Sequence[Tracked], plan: Plan, workers: Workers) -> Ingested:
     def work() -> Ingested:
         positives = dict.fromkeys(plan.roles.targets, plan.job.positive)
-        read = assemble(workers.read(plan), plan.table.name, plan.roles, positives)
+        read = assemble(workers.read(plan), plan.table.name, plan.roles, positives, plan.calendar)
         if plan.job.positive is None:
             client = runs[0].client
             kept = (champion_positive(client, plan.destinations[t.name].name, t.name) for t in read.targets)
-            read = replace(read, targets=tuple(map(Target.preferring, read.targets, kept)))
+            targets = tuple(map(Target.preferring, read.targets, kept))
+            read = replace(
+                read, targets=targets, notices=(*read.notices, *filter(None, map(_reversed, targets)))
+            )
         several = [t.name for t in read.targets if t.classes.positive is None]
         if plan.stakes and several:
             raise InputError(f"A value and a cost apply to two classes, but {several[0]!r} has more.")
@@ -36,19 +39,31 @@ def ingest(runs: Sequence[Tracked], plan: Plan, workers: Workers) -> Ingested:
     return run_step(runs, "ingest", "Ingest", work)
 
 
+def _reversed(target: Target) -> str | None:
+    """Return a notice if the champion's class, which a new model keeps, is the 0 or no of its pair."""
+    labels, positive = target.classes.labels, target.classes.positive
+    if positive is None or affirmative_class(labels) in (None, positive):
+        return None
+    return (
+        f"`score` is the chance that {target.name!r} is {labels[positive]!r}, as it is for the champion. "
+        f"To score {labels[1 - positive]!r}, give that as --positive."
+    )
+
+
 def binarize(runs: Sequence[Tracked], plan: Plan, read: Ingested, workers: Workers) -> Binned:
     def work() -> Binned:
-        return problem.binarize(read, plan.settings, plan.calendar, guard=True, spread=workers.spread)
+        return problem.binarize(read, plan.settings, guard=True, spread=workers.spread)
 
     return run_step(runs, "binarize", "Binarize", work)
 
 
 def prepare(run: Tracked, plan: Plan, read: Ingested, binned: Binned) -> problem.Problem:
     def work() -> problem.Problem:
-        target, job = next(target for target in read.targets if target.name == run.target), plan.job
-        return problem.pose(
-            read, binned, target, plan.settings, job.seed, guard=True, date_order=job.date_order
-        )
+        target = next(target for target in read.targets if target.name == run.target)
+        posed = problem.pose(read, binned, target, plan.settings, plan.job.seed, guard=True)
+        if posed.timeline and not plan.job.time:
+            run.log(params={"time": posed.timeline.name})
+        return posed
 
     return run_step([run], "prepare", "Check for leaks and draw folds", work)
 

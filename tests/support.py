@@ -180,6 +180,14 @@ def write_job(shell, name, more="", data="customers.csv"):
     return f"{name}.toml"
 
 
+def run_until(shell, step, *words):
+    """Start a command, and return its process once it has printed that `step` has ended."""
+    process = shell.start(*words)
+    while step not in (line := process.stderr.readline()):
+        assert re.match(r" *\d", line), line
+    return process
+
+
 def finish(process, status=0):
     with process:
         try:
@@ -220,7 +228,9 @@ def _processes():
     return [tuple(map(int, numbers)) for *numbers, state in rows if not state.startswith("Z")]
 
 
-def outcome_of(frame, target="churn", *, preset="fast", method=None, models=None, stakes=None, **roles):
+def outcome_of(
+    frame, target="churn", *, preset="fast", method=None, models=None, stakes=None, calendar=None, **roles
+):
     """The flow's steps on a DataFrame, with no servers. `roles` may name an id, group, time or weight."""
     from brs import threads
     from brs.binning.calendar import Calendar
@@ -230,10 +240,11 @@ def outcome_of(frame, target="churn", *, preset="fast", method=None, models=None
     from brs.training import fitting, ingest, outcome, problem
 
     settings, models = make_settings(preset, method), check_models(models)
-    features = tuple(frame.columns.drop([target, *roles.values()]))
+    calendar = calendar or Calendar()
+    features = tuple(frame.columns.drop([target, *(name for role, name in roles.items() if role != "keep")]))
     with threads.budget(None):
-        read = ingest.ingest(FrameTable(frame), ingest.Roles(features, (target,), **roles), {})
-        binned = problem.binarize(read, settings, Calendar(time=roles.get("time")), guard=True)
+        read = ingest.ingest(FrameTable(frame), ingest.Roles(features, (target,), **roles), {}, calendar)
+        binned = problem.binarize(read, settings, guard=True)
         posed = problem.pose(read, binned, read.targets[0], settings, 0, guard=True)
         selections = fitting.select_variables(posed)
         fitted = [fitting.fit_folds(posed, selections, name) for name in models if name != COMMITTEE]

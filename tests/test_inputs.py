@@ -91,8 +91,8 @@ def posed(path, **flags):
     plan = plan_job(
         Job(data=[str(path)], **{"target": ["churn"], "id": "id"} | flags), FileTable([str(path)])
     )
-    read = ingest(plan.table, plan.roles, {})
-    binned = binarize(read, plan.settings, plan.calendar, guard=True)
+    read = ingest(plan.table, plan.roles, {}, plan.calendar)
+    binned = binarize(read, plan.settings, guard=True)
     return pose(read, binned, read.targets[0], plan.settings, 0, guard=True)
 
 
@@ -217,8 +217,8 @@ def test_a_model_with_a_time_scores_a_table_of_one_day_without_it(table, rows):
         served.predict(rows, {"as_of": "2024-07-31", "reasons": 5}),
         served.predict(rows.assign(month=20240731), {"reasons": 5}),
     )
-    with pytest.raises(InputError, match=r"'month'.*--as-of"):
-        served.predict(rows)
+    with pytest.raises(InputError, match=r"seems to describe.*--as-of"):
+        served.predict(rows.assign(seen=rows.seen + pd.Timedelta(days=200)))
 
 
 def text(frame, **options):

@@ -40,8 +40,11 @@ def test_the_columns_computed_from_the_label_are_set_aside(public_data):
 def guarded(table, target, unused=(), group=None):
     """The columns that the guards set aside, and no others."""
     features = tuple(table.columns.drop([target, *unused, *filter(None, [group])]))
-    read, settings = ingest(FrameTable(table), Roles(features, (target,), group=group), {}), make_settings()
-    binned = binarize(read, settings, Calendar(), guard=True)
+    read, settings = (
+        ingest(FrameTable(table), Roles(features, (target,), group=group), {}, Calendar()),
+        make_settings(),
+    )
+    binned = binarize(read, settings, guard=True)
     set_aside = pose(read, binned, read.targets[0], settings, 0, guard=True).set_aside
     return {name for name, why in set_aside.items() if why.startswith((LEAK, "a row number"))}
 

@@ -13,6 +13,7 @@ from brs.contacts import mark_best
 from brs.errors import InputError
 from brs.scoring import Scoring
 from brs.serving import ServedModel
+from brs.synthetic import telecom_customers
 from brs.tables.frames import FrameTable
 from brs.tables.parts import FileTable
 
@@ -20,7 +21,11 @@ USED = ["contract", "monthly_fee", "support_calls", "tenure_months"]
 
 
 def fit(frame, y):
-    return PropensityClassifier(preset="fast", models=["rlr"], random_state=0).fit(frame, y).model_
+    return (
+        PropensityClassifier(guard_leaks=False, preset="fast", models=["rlr"], random_state=0)
+        .fit(frame, y)
+        .model_
+    )
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +139,13 @@ def test_missingness_alone_is_found():
     assert roc_auc_score(y, Scoring(fit(frame, y), FrameTable(frame)).probabilities()[:, 1]) == 1
 
 
-def test_evaluation_leaves_blank_labels_out(model, customers):
+def test_the_served_model_logs_its_notices(model, customers, caplog):
+    ServedModel(model).predict(customers[:50].assign(monthly_fee=None))
+    assert "'monthly_fee': filled in training, but empty" in caplog.text
+
+
+def test_evaluation_leaves_blank_labels_out(model):
+    customers = telecom_customers(2500, seed=8)
     result = evaluate(model, FrameTable(customers.assign(churn=customers.churn.mask(customers.index < 10))))
     scores = Scoring(model, FrameTable(customers[10:])).probabilities()[:, 1]
     assert result.n_rows == 2490
@@ -143,7 +154,8 @@ def test_evaluation_leaves_blank_labels_out(model, customers):
 
 
 @pytest.mark.parametrize("beside", [False, True])
-def test_evaluation_counts_rows_by_their_weights(model, customers, beside):
+def test_evaluation_counts_rows_by_their_weights(model, beside):
+    customers = telecom_customers(2500, seed=8)
     table = customers.assign(w=1.0 + customers.index % 4, churn=customers.churn.mask(customers.index < 10))
     table.loc[3, "w"] = None  # A row without a label needs no weight.
     labels = pa.array(table.churn.fillna(""), pa.string()) if beside else None
@@ -201,7 +213,9 @@ def test_an_id_named_like_an_added_column_is_renamed(model, rows):
 
 
 def test_the_estimator_and_the_served_model_give_the_same_table(customers, rows):
-    estimator = PropensityClassifier(preset="fast", models=["rlr"], value=50, cost=8, random_state=0)
+    estimator = PropensityClassifier(
+        guard_leaks=False, preset="fast", models=["rlr"], value=50, cost=8, random_state=0
+    )
     estimator.fit(customers[USED], customers.churn)
     rows.index = rows.index[::-1]
     table, served = estimator.scores(rows, reasons=2), ServedModel(estimator.model_)

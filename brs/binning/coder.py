@@ -1,16 +1,19 @@
 """Coding a new table's rows with a model's variables."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
 from brs.arrays import Floats
 from brs.binning.calendar import Calendar
-from brs.binning.dated import FAR_FUTURE, DateColumn, Dated, days_by_row, is_no_date, is_remark
+from brs.binning.dated import DateColumn, Dated, days_by_row, is_no_date, is_remark, witness
+from brs.binning.recency import last_day, real_days
 from brs.binning.table import Codes
-from brs.binning.variables import UNREADABLE, Variable, columns_of
+from brs.binning.variables import MISSING, UNREADABLE, Variable, columns_of
 from brs.errors import InputError
 from brs.tables.cells import Column, as_text, read_cells
 from brs.tables.dates import DateOrder, Spellings, compact_days, day_number, day_of
@@ -19,47 +22,52 @@ from brs.tables.source import Block, Source, match_columns, require_columns
 
 
 class Coder:
+    """With `lenient`, a value that is no number or date where one is due is missing, and not refused."""
+
     def __init__(
-        self, variables: Sequence[Variable], source: Source, calendar: Calendar | None = None
+        self,
+        variables: Sequence[Variable],
+        source: Source,
+        calendar: Calendar | None = None,
+        *,
+        lenient: bool = False,
     ) -> None:
         self.variables = variables
-        self._source, self._calendar = source, calendar or Calendar()
-        needed = columns_of(variables)
-        self._position = {name: i for i, name in enumerate(needed)}
+        self._source, self._calendar, self._lenient = source, calendar or Calendar(), lenient
         dated = [variable for variable in variables if isinstance(variable, Dated)]
         self._dates = {column.name: column for variable in dated for column in variable.dates}
+        self._aged = [variable.columns[0] for variable in dated if variable.measure == "age"]
         self._time = next((variable.time for variable in dated if variable.time), None)
-        self._timed = [variable.columns[0] for variable in dated if variable.time]
-        self.columns = self._find(needed)
-        self._aged = [variable.dates[0] for variable in dated if variable.clock]
-        self._clock = next((variable.clock for variable in dated if variable.clock), None)
-        # Fixed now, so that a pass that runs over midnight counts all its rows from one day.
-        self._day = self._clock.now(self._calendar.as_of) if self._clock else 0
+        needed = columns_of(variables)
+        if self._time and not match_columns(needed, source)[needed.index(self._time)]:
+            needed.remove(self._time)
+            del self._dates[self._time]
+        self.position = {name: i for i, name in enumerate(needed)}
+        self.columns = require_columns(needed, source, "the model needs it")  # As the table spells them.
         self._shown: dict[str, DateOrder | None] = {}
-        self._late: dict[str, bool] = {}
         self._oddities: dict[str, str] = {}  # A notice per column of dates.
+        self._day: tuple[int, str | None] | None = None
+        self._day_lock = threading.Lock()
 
     def codes(self, block: Block) -> Codes:
         """The block's first columns are `columns`."""
         cells = read_cells(block.columns[: len(self.columns)], self.columns, block.decimal)
         days = {
-            name: self._days(dates, cells.column(self._position[name]), block)
+            name: self._days(dates, cells.column(self.position[name]), block)
             for name, dates in self._dates.items()
         }
-        if self._time:
-            days[self._time] = self._times(self._time, days, len(block))
-        if not self._calendar.as_of:
-            for dates in self._aged:
-                self._refuse_late(dates, days[dates.name], block)
+        own_days = self._own_days(days, len(block))
         codes = np.empty((len(self.variables), len(block)), np.uint16)
         for i, variable in enumerate(self.variables):
             if isinstance(variable, Dated):
-                start, *end = (days[name] for name in variable.columns)
-                codes[i] = variable.encode_days(start, end[0] if end else self._day)
+                end = days[variable.columns[1]] if variable.measure == "gap" else own_days
+                codes[i] = variable.encode_days(days[variable.columns[0]], end)
                 continue
-            at = self._position[variable.name]
+            at = self.position[variable.name]
             codes[i] = variable.encode(cells.column(at))
-            if at in cells.words and codes[i].max() == UNREADABLE:
+            if at in cells.words and self._lenient:
+                codes[i, codes[i] == UNREADABLE] = MISSING
+            elif at in cells.words and codes[i].max() == UNREADABLE:
                 raise InputError(
                     f"The column {variable.name!r} held numbers in training, but "
                     f"{self._cell(variable.name, block, codes[i].argmax())}. "
@@ -69,45 +77,51 @@ class Coder:
 
     def notices(self) -> list[str]:
         """What the reader of the scores should know about how values were read."""
-        return [*self._clock_notices(), *sorted(self._oddities.values())]
+        return [*filter(None, [self._day and self._day[1]]), *sorted(self._oddities.values())]
 
-    def _find(self, needed: Sequence[str]) -> list[str]:
-        """The table's names for the needed columns. With an as-of day, it may lack the time."""
-        time, source, role = self._time, self._source, "the model needs it"
-        if time is None or match_columns(needed, source)[self._position[time]]:
-            return require_columns(needed, source, role)
-        found = require_columns([name for name in needed if name != time], source, role)
-        if not self._calendar.as_of:
+    def _own_days(self, days: dict[str, Floats], n_rows: int) -> Floats:
+        """Return the day from which each row's ages are counted: its time, or else the table's day."""
+        own = days[self._time] if self._time in days else np.full(n_rows, np.nan)
+        undated = np.isnan(own)
+        if not any((undated & ~np.isnan(days[name])).any() for name in self._aged):
+            return own
+        with self._day_lock:  # Found once, so that a pass that runs over midnight keeps to one day.
+            self._day = self._day or self._table_day()
+        return np.where(undated, self._day[0], own)
+
+    def _table_day(self) -> tuple[int, str | None]:
+        """Return the day that rows without a time describe, with a notice unless the user gave it."""
+        as_of, assumed, today = self._calendar.as_of, self._calendar.assumed, day_number(date.today())
+        if as_of:
+            return day_number(as_of), None
+        age = witness(self.variables)
+        recency = age.recency if age else None
+        days = self._undated_days(age.columns[0]) if age else np.empty(0)
+        if assumed and not (recency and recency.runs_past(days, day_number(assumed) + recency.margin)):
+            return day_number(assumed), None
+        day = recency.table_day(days, today) if recency else today
+        if day is None:
+            assert age and recency
+            seems = day_of(last_day(days) - recency.lead)
             raise InputError(
-                f"{source.name} has no column {time!r}, from which the model counts the ages of dates. "
-                "Add it, or give the table's day with --as-of."
+                f"{self._source.name} seems to describe {seems}, not today: so its dates in "
+                f"{age.columns[0]!r} say. Give its day with --as-of {seems}, or --as-of today."
             )
-        del self._dates[time]
-        found.insert(self._position[time], found[0])  # Never looked at: it keeps the others in their places.
-        return found
+        rows = f" in rows with no {self._time!r}" if self._time else ""
+        why = "today" if day == today else "training's own day, since the table's dates end as training's did"
+        return day, (
+            f"Ages of dates{rows} are counted from {day_of(day)}, {why}. "
+            "If the table is of another day, give --as-of."
+        )
 
-    def _times(self, time: str, days: dict[str, Floats], n_rows: int) -> Floats:
-        """Each row's own time, or else the as-of day."""
-        own = days.get(time, np.full(n_rows, np.nan))
-        if self._calendar.as_of:
-            return np.where(np.isnan(own), day_number(self._calendar.as_of), own)
-        if (np.isnan(own) & ~np.isnan([days[name] for name in self._timed]).all(axis=0)).any():
-            self._oddities[time] = (
-                f"Some rows have no {time!r}, so the ages of their dates count as missing. "
-                "Give their day with --as-of."
-            )
-        return own
-
-    def _clock_notices(self) -> list[str]:
-        clock, given = self._clock, self._calendar.as_of
-        if clock is None or (given and not clock.inferred):
-            return []
-        counted = f"Ages of dates are counted from {day_of(self._day)}"
-        if given:
-            return [
-                f"{counted}. Training inferred {day_of(clock.day)} for its table: check that it was right."
-            ]
-        return [f"{counted} ({day_of(clock.day)} in training). If the table is of another day, give --as-of."]
+    def _undated_days(self, name: str) -> Floats:
+        """Return a column's real dates, in all the table's rows that have no time."""
+        names = [name, *filter(self._dates.__contains__, [self._time or ""])]
+        parts = [np.empty(0)]
+        for columns, block in self._whole(names):
+            days, *time = (self._days(self._dates[n], c, block) for n, c in zip(names, columns, strict=True))
+            parts.append(real_days(days[np.isnan(time[0])] if time else days))
+        return np.concatenate(parts)
 
     def _days(self, dates: DateColumn, column: Column, block: Block) -> Floats:
         strays = pa.array(dates.strays, pa.string())
@@ -132,7 +146,7 @@ class Coder:
             unknown = ~possible
             unknown[~possible] = [not self._is_missing(dates, w) for w in words.filter(unknown).to_pylist()]
             unread[column.word_rows] = unknown[which]
-        if unread.any():
+        if unread.any() and not self._lenient:
             raise InputError(
                 f"The column {dates.name!r} held dates in training, but "
                 f"{self._cell(dates.name, block, unread.argmax())}. Write it as 2026-12-31, or blank it."
@@ -149,45 +163,23 @@ class Coder:
         )
         return True
 
-    def _whole(self, name: str) -> Iterator[tuple[Column, Block]]:
-        """A pass of its own over one column, for what must not depend on how the table is cut into blocks."""
-        for block in self._source.blocks([self.columns[self._position[name]]]):
-            # The column is repeated so that it stands in its usual place.
-            placed = replace(block, columns=[block.columns[0]] * (self._position[name] + 1))
-            yield read_cells(block.columns, [name], block.decimal).column(0), placed
+    def _whole(self, names: Sequence[str]) -> Iterator[tuple[list[Column], Block]]:
+        """Read some columns in a pass of their own, for what must not depend on how blocks are cut."""
+        for block in self._source.blocks([self.columns[self.position[name]] for name in names]):
+            cells = read_cells(block.columns, names, block.decimal)
+            found = dict(zip(names, block.columns, strict=True))
+            # Each column stands in its usual place, where messages look for a cell.
+            placed = replace(block, columns=[found.get(name, block.columns[0]) for name in self.position])
+            yield [cells.column(i) for i in range(len(names))], placed
 
     def _order_of_table(self, name: str) -> DateOrder | None:
         """Where training saw no order, the table's first telling dates decide, whichever block asks."""
         if name not in self._shown:
-            words = (column.words for column, _ in self._whole(name))
+            words = (column.words for (column,), _ in self._whole([name]))
             orders = (Spellings(own.dictionary).shown_order(name) for own in words if own is not None)
             self._shown[name] = next(filter(None, orders), None)
         return self._shown[name]
 
-    def _refuse_late(self, dates: DateColumn, days: Floats, block: Block) -> None:
-        if dates.leeway is None:
-            return
-        latest = self._day + dates.leeway
-
-        def tally(own: Floats) -> list[int]:
-            real = own[own < FAR_FUTURE]
-            return [int((real > latest).sum()), len(real), len(own)]
-
-        n_late, n_real, _ = tally(days)
-        if n_late < max(0.02 * n_real, 1):
-            return
-        if dates.name not in self._late:  # A sorted table has all its few late dates in one block.
-            tallies = [tally(self._days(dates, *own)) for own in self._whole(dates.name)]
-            n_late, n_real, n_rows = np.sum(tallies, axis=0).tolist()
-            # A few typing errors are no proof, unless they are most of a very small table.
-            self._late[dates.name] = n_late >= max(0.02 * n_real, 3) or 2 * n_late > n_rows
-        if self._late[dates.name]:
-            row = ((days > latest) & (days < FAR_FUTURE)).argmax()
-            raise InputError(
-                f"Ages of dates would be counted from {day_of(self._day)}, but in {dates.name!r}, "
-                f"{self._cell(dates.name, block, row)}. Give the table's day with --as-of."
-            )
-
     def _cell(self, name: str, block: Block, row: np.integer) -> str:
-        value = as_text(block.columns[self._position[name]][row : row + 1], name)[0].as_py()
+        value = as_text(block.columns[self.position[name]][row : row + 1], name)[0].as_py()
         return f"{block.place(int(row))} has {value[:80]!r}"

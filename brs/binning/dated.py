@@ -1,6 +1,7 @@
 """Variables that are made from dates. None is the date itself, which would go stale."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -10,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brs.arrays import Floats
-from brs.binning.variables import MISSING, PLACEHOLDERS, Numeric
+from brs.binning.recency import Recency
+from brs.binning.variables import MISSING, PLACEHOLDERS, Numeric, Variable
 from brs.tables.cells import Column
 from brs.tables.dates import DateStyle, compact_days, day_number
 
 # An "age" runs from the date to the row's time or to the as-of day; a "gap" to another column's date.
 Measure = Literal["age", "gap", "weekday"]
 
-FAR_FUTURE = day_number(date(2099, 1, 1))  # From here on a date means "never".
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _ZERO_DATE = re.compile(r"0+[-/.]0+[-/.]0+( [0:.]+)?")  # MySQL's and SAP's "no date".
 
@@ -29,8 +30,6 @@ class DateColumn:
     name: str
     style: DateStyle
     strays: tuple[str, ...]  # Words and numbers among the dates, read as missing.
-    # How many days past the as-of day its dates may plausibly lie. None if they ran into the future.
-    leeway: int | None = None
 
     @cached_property
     def takes_remarks(self) -> bool:
@@ -39,27 +38,12 @@ class DateColumn:
 
 
 @dataclass(frozen=True)
-class Clock:
-    """Training's as-of day, and how far the tables to be scored are taken to lag behind today."""
-
-    day: int
-    lag: int
-    inferred: bool
-
-    def now(self, as_of: date | None) -> int:
-        """The day from which a new table's ages are counted."""
-        return day_number(as_of) if as_of else day_number(date.today()) - self.lag
-
-
-@dataclass(frozen=True)
 class Dated(Numeric):
     """A whole number of days, or a weekday from 0 for Monday. It is missing where any of its dates is."""
 
     measure: Measure
-    dates: tuple[
-        DateColumn, ...
-    ]  # Days are counted from the first to the second, or else to the clock's day.
-    clock: Clock | None
+    dates: tuple[DateColumn, ...]  # Days count from the first to the second, or else to the table's day.
+    recency: Recency | None  # Of an age whose column shows which day a table describes.
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -68,7 +52,7 @@ class Dated(Numeric):
     @property
     def time(self) -> str | None:
         """The column that dates each row, if this is an age that is counted to it."""
-        return self.dates[1].name if self.measure == "age" and not self.clock else None
+        return self.dates[1].name if self.measure == "age" and self.dates[1:] else None
 
     def encode_days(self, start: Floats, end: Floats | int) -> NDArray[np.uint16]:
         return self._code(measured(self.measure, start, end))
@@ -78,6 +62,17 @@ class Dated(Numeric):
             return super().describe(first, last)
         codes = self._code(np.arange(7.0))
         return ", ".join(day for day, code in zip(WEEKDAYS, codes, strict=True) if first <= code <= last)
+
+
+def moves_with_the_clock(variable: Variable) -> bool:
+    """Whether the same row gets another code on a later day."""
+    return isinstance(variable, Dated) and variable.measure == "age" and not variable.time
+
+
+def witness(variables: Iterable[Variable]) -> Dated | None:
+    """Return the age that best shows a table's day: the one whose dates lie densest just before it."""
+    ages = [(sum(v.recency.reaches), v.name, v) for v in variables if isinstance(v, Dated) and v.recency]
+    return min(ages)[2] if ages else None
 
 
 def measured(measure: Measure, start: Floats, end: Floats | int) -> Floats:

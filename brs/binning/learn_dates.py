@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from itertools import combinations, count
 
@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from brs.arrays import Floats
-from brs.binning.calendar import Calendar
-from brs.binning.dated import FAR_FUTURE, Clock, DateColumn, Dated, Measure, days_by_row, is_no_date, measured
+from brs.binning.dated import DateColumn, Dated, Measure, days_by_row, is_no_date, measured
 from brs.binning.learn import MAX_STRAYS, Learnt, are_few, learn_quantity
+from brs.binning.recency import Recency, is_real, last_day, real_days
 from brs.binning.variables import PLACEHOLDERS
 from brs.settings import BinningSettings
 from brs.tables.cells import Column
@@ -22,17 +22,12 @@ from brs.tables.dates import DATE_LIKE, DateOrder, Spellings, compact_days, day_
 from brs.tables.numbers import number_text
 
 MAX_PAIRED = 5  # The fullest date columns, between which gaps are measured.
-MIN_LEEWAY = 31
-LAST_DATES = 10  # So many show how abruptly a column ends.
 # "No date" among numbers such as 20261231, as text and as a number.
-_COMPACT_BLANKS = ("0", "00000000", "-1", "10101", "00010101", "99999999")
+_COMPACT_BLANKS = ("0", "00000000", "-1", "10101", "00010101", "999999", "99999999")
 _NAMED_A_DATE = re.compile(r"(?<![a-z])((birth)?date|datum|dt|day|dob|snapshot)(?![a-z])")
-_LONG_AGO = day_number(date(1901, 1, 1))  # Earlier dates are some system's "no date".
-# The latest of such dates says nothing about the day of the export, even if it has passed by now.
-_NOT_RECENT = re.compile(
-    r"birth|expir|renew|matur|deadline|churn|cancel|terminat"
-    r"|(?<![a-z])(dob|born|ends?|due|until|next|valid to)(?![a-z])"
-)
+_NAMED_A_MONTH = re.compile(r"(?<![a-z])((year)?month|yyyymm|ym|period|cohort)(?![a-z])")
+_NAMED_A_PLAN = re.compile(r"expir|renew|matur|deadline|(?<![a-z])(ends?|due|until|next|valid to)(?![a-z])")
+_NAMED_A_BIRTH_OR_OUTCOME = re.compile(r"birth|churn|cancel|terminat|(?<![a-z])(dob|born)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -43,13 +38,14 @@ class Dates:
 
     def real(self) -> Floats:
         """The days without blanks and sentinels."""
-        return self.days[(self.days >= _LONG_AGO) & (self.days < FAR_FUTURE)].astype(np.float64)
+        return real_days(self.days)
 
 
 def find_dates(name: str, column: Column, order: DateOrder | None, *, expected: bool = False) -> Dates | None:
     """The column as dates, if that is what it holds but for a few strays. A time is `expected` to."""
     compact = _has_compact_dates(name, column.numbers, expected)
-    if not compact and not (column.words is not None and _has_spelt_dates(column.words.dictionary)):
+    spelt = column.words is not None and (expected or _has_spelt_dates(column.words.dictionary))
+    if not compact and not spelt:
         return None
     written = column.words if column.words is not None else pa.array([], pa.string()).dictionary_encode()
     words = written.dictionary
@@ -78,15 +74,25 @@ def find_dates(name: str, column: Column, order: DateOrder | None, *, expected: 
     return Dates(DateColumn(name, style, tuple(sorted([*strays, *blanks]))), days, notice)
 
 
-def set_clock(found: Sequence[Dates], calendar: Calendar) -> tuple[Clock, str | None]:
-    """The as-of day: the user's, else the table's latest past date. With it, a notice if it is inferred."""
-    if calendar.as_of:
-        return Clock(day_number(calendar.as_of), 0, inferred=False), None
+def is_named_a_plan(name: str) -> bool:
+    """Whether a column is named like a date that is set in advance, such as `contract_end`."""
+    return bool(_NAMED_A_PLAN.search(as_words(name)))
+
+
+def may_show_the_day(name: str) -> bool:
+    """Whether a column's latest date can tell the day of an export, as no birth, plan or outcome does."""
+    return not (is_named_a_plan(name) or _NAMED_A_BIRTH_OR_OUTCOME.search(as_words(name)))
+
+
+def infer_day(found: Sequence[Dates]) -> tuple[int, str]:
+    """Return the table's latest past date, or else today, and a notice that says so."""
     today = day_number(date.today())
     ends = [
-        (end, dates.column.name, 2 * len(dates.real()) > len(dates.days))
+        (last_day(real[real <= today + 1]), dates.column.name, 2 * len(real) > len(dates.days))
         for dates in found
-        if not _NOT_RECENT.search(_as_words(dates.column.name)) and (end := _latest(dates, today)) is not None
+        if may_show_the_day(dates.column.name)
+        and len(real := dates.real())
+        and np.quantile(real, 0.99, method="lower") <= today + 1
     ]
     # A date that few rows have, in the year after the others end, may be the outcome's: it came later.
     full = max((end for end, _, is_full in ends if is_full), default=-np.inf)
@@ -94,30 +100,29 @@ def set_clock(found: Sequence[Dates], calendar: Calendar) -> tuple[Clock, str | 
         ((end, name) for end, name, _ in ends if not 7 < end - full <= 366), default=(today, None)
     )
     why = "today" if name is None else f"the latest date in {name!r}"
-    notice = (
+    return day, (
         f"Ages of dates are counted from {day_of(day)}, {why}. If the table is of another day, give --as-of."
     )
-    return Clock(day, today - day, inferred=True), notice
 
 
 def date_variables(
-    found: Sequence[Dates], origin: Dates | Clock, settings: BinningSettings, taken: Collection[str]
+    found: Sequence[Dates], origin: Dates | int, settings: BinningSettings, taken: Collection[str]
 ) -> Iterator[Learnt]:
     """Each column's age and weekday, and the gaps between columns.
 
-    Ages are counted to `origin`. No variable gets a name in `taken`.
+    Ages are counted to `origin`: each row's time, or one day. No variable gets a name in `taken`.
     """
     names = set(taken)
 
-    def variable(title: str, measure: Measure, start: Dates, end: Dates | Clock | None = None) -> Learnt:
+    def variable(title: str, measure: Measure, start: Dates, end: Dates | int = 0) -> Learnt:
         name = next(n for i in count(1) if (n := title if i == 1 else f"{title} ({i})") not in names)
         names.add(name)
-        clock = end if isinstance(end, Clock) else None
-        until = end.days.astype(np.float64) if isinstance(end, Dates) else clock.day if clock else 0
-        plain, codes = learn_quantity(name, measured(measure, start.days.astype(np.float64), until), settings)
-        first = replace(start.column, leeway=_leeway(start, clock.day)) if clock else start.column
-        dates = (first, end.column) if isinstance(end, Dates) else (first,)
-        dated = Dated(name, plain.edges, (), (), plain.bin_starts, measure, dates, clock)
+        until = end.days.astype(np.float64) if isinstance(end, Dates) else end
+        values = measured(measure, start.days.astype(np.float64), until)
+        plain, codes = learn_quantity(name, values, settings)
+        dates = (start.column, end.column) if isinstance(end, Dates) else (start.column,)
+        recency = _recency(start, values, int(np.nanmax(until))) if measure == "age" else None
+        dated = Dated(name, plain.edges, (), (), plain.bin_starts, measure, dates, recency)
         return Learnt(dated, codes, whole=False, identifier=False)
 
     for dates in found:
@@ -133,6 +138,19 @@ def date_variables(
         yield variable(f"{start.column.name}: days to {end.column.name}", "gap", start, end)
 
 
+def as_words(name: str) -> str:
+    """Return a column's name in lower case, with spaces between its words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+
+
+def _recency(dates: Dates, ages: Floats, day: int) -> Recency | None:
+    real = dates.real()
+    past = real[real <= day_number(date.today()) + 1]
+    if not len(past) or not may_show_the_day(dates.column.name):
+        return None
+    return Recency.of(ages[is_real(dates.days) & ~np.isnan(ages)], day, int(past.max()))
+
+
 def _has_spelt_dates(words: pa.Array) -> bool:
     # Strays are limited, so the first words settle it for an ordinary column, however many it has.
     head = words[: 2 * MAX_STRAYS]
@@ -142,41 +160,22 @@ def _has_spelt_dates(words: pa.Array) -> bool:
 
 
 def _has_compact_dates(name: str, numbers: Floats, expected: bool) -> bool:
-    """Whether numbers are dates such as 20261231, but for blanks and 1% of errors."""
-    if not np.fmax.reduce(numbers, initial=0) >= 1901_01_01:  # All that an ordinary column costs.
+    """Whether numbers are dates such as 20261231 or 202612, but for blanks and 1% of errors."""
+    if not np.fmax.reduce(numbers, initial=0) >= 1901_01:  # All that an ordinary column costs.
         return False
-    filled = numbers[np.isfinite(numbers) & ~np.isin(numbers, list(map(float, _COMPACT_BLANKS)))]
-    if np.count_nonzero(np.isnan(compact_days(filled[:200]))) > 100:
+    blanks = list(map(float, _COMPACT_BLANKS))
+    head = numbers[:2000][np.isfinite(numbers[:2000]) & ~np.isin(numbers[:2000], blanks)]
+    if np.count_nonzero(np.isnan(compact_days(head[:200]))) > 100:
         return False
+    filled = numbers[np.isfinite(numbers) & ~np.isin(numbers, blanks)]
     days = compact_days(filled)
     if 100 * np.count_nonzero(np.isnan(days)) > len(days):
         return False
-    real = np.unique(filled[(days >= _LONG_AGO) & (days < FAR_FUTURE)])
-    if expected or _NAMED_A_DATE.search(_as_words(name)):
+    real, words = np.unique(filled[is_real(days)]), as_words(name)
+    months = len(real) > 0 and real[-1] < 1000_00_00
+    if expected or _NAMED_A_DATE.search(words) or (months and _NAMED_A_MONTH.search(words)):
         return len(real) > 0
-    # One number in 27 is a date by chance. Within one month, so is every code of a short series.
-    return len(real) >= (5 if len(np.unique(real // 100)) > 1 else 20)
-
-
-def _as_words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
-
-
-def _latest(dates: Dates, today: int) -> int | None:
-    """The last day but for lone typing errors, or None if the column runs into the future."""
-    real = dates.real()
-    if not len(real):
-        return None
-    high, higher = np.quantile(real, [0.9, 0.99], method="lower")
-    tomorrow = today + 1  # It has begun in another time zone.
-    return None if higher > tomorrow else int(real[real <= min(2 * higher - high + 7, tomorrow)].max())
-
-
-def _leeway(dates: Dates, day: int) -> int | None:
-    real = np.sort(dates.real())
-    past = real[real <= day + 1]
-    if len(past) < LAST_DATES or len(real) - len(past) > max(0.002 * len(real), len(real) >= 200):
-        return None
-    # Where the latest dates are far apart, other rows of the same export lie well beyond them.
-    thinning = 1.5 * (past[-1] - past[-LAST_DATES]) - (day - past[-1])
-    return int(max(np.ptp(np.quantile(real, [0.01, 0.99])) // 20, thinning, MIN_LEEWAY))
+    if len(np.unique(real // 100)) > 1:  # One number in 27 is a date by chance.
+        return len(real) >= 5
+    # Within one month or year, so is every code of a short series.
+    return len(real) >= 5 and abs(real[0] // 100 - date.today().year) <= 5 if months else len(real) >= 20

@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from brs.arrays import Index
 from brs.binning.calendar import Calendar
-from brs.binning.dated import Clock
+from brs.binning.dated import moves_with_the_clock
+from brs.binning.late_dates import read_late
 from brs.binning.learn import Learnt, learn_variable, why_unusable
-from brs.binning.learn_dates import Dates, date_variables, find_dates, set_clock
-from brs.binning.variables import Variable, columns_of, moves_with_the_clock
+from brs.binning.learn_dates import Dates, date_variables, find_dates, infer_day
+from brs.binning.variables import Variable, columns_of
 from brs.errors import InputError
 from brs.settings import BinningSettings
 from brs.tables.cells import Cells, Column
+from brs.tables.dates import day_number
 from brs.tables.source import CELLS_PER_BLOCK
 from brs.tables.spool import Spool
 from brs.threads import Spread, slices, stream_map
@@ -48,6 +50,8 @@ class Binned:
     table: CodedTable
     set_aside: dict[str, str] = field(default_factory=dict)  # Column name to reason.
     notices: tuple[str, ...] = ()
+    day: int | None = None  # That the table describes, or its latest time. None if it has no dates.
+    late: frozenset[str] = frozenset()  # Columns of dates that seem to be read after their row's time.
 
 
 def take(codes: Codes, variables: Index, rows: Index | slice | None = None) -> Codes:
@@ -73,6 +77,7 @@ def bin_table(
 ) -> Binned:
     """Learn and code every column, a few at a time. Columns in `keep` stay even if nearly empty.
 
+    `names` are the spool's columns. The calendar's time is among them, and gives no variable.
     `spread` may run its function on another machine, so that function never touches the spool.
     """
     min_filled = max(math.ceil(settings.min_filled_share * spool.n_rows), 1)
@@ -83,6 +88,8 @@ def bin_table(
     order = calendar.order
 
     def learn_one(name: str, column: Column) -> Learnt | Dates | str:
+        if name == calendar.time:
+            return find_dates(name, column, order, expected=True) or "no dates"
         dates = None if name in categorical else find_dates(name, column, order)
         return dates or learn_variable(
             name,
@@ -101,6 +108,7 @@ def bin_table(
     usable: list[Variable] = []
     found: list[Dates] = []
     whole, notices, set_aside = [], [], {}
+    time, day = None, None
 
     def add(learnt: Learnt) -> None:
         codes[len(usable)] = learnt.codes
@@ -111,7 +119,9 @@ def bin_table(
     units = ((names[columns], spool.read(columns)) for columns in groups)
     outcomes = (outcome for group in spread(learn, units) for outcome in group)
     for name, outcome in zip(names, outcomes, strict=True):
-        if isinstance(outcome, str):
+        if name == calendar.time:
+            time = outcome if isinstance(outcome, Dates) else None
+        elif isinstance(outcome, str):
             set_aside[name] = outcome
         elif drop_row_numbers and isinstance(outcome, Learnt) and outcome.identifier and name not in keep:
             set_aside[name] = "a row number or an id"
@@ -122,9 +132,9 @@ def bin_table(
             else:
                 add(outcome)
     if found:
-        origin, notice = _origin(spool, len(names), found, calendar)
+        day, notice = _day(found, time, calendar)
         made = []
-        for learnt in date_variables(found, origin, settings, names):
+        for learnt in date_variables(found, time or day, settings, names):
             name = learnt.variable.columns[0]
             if why := why_unusable(learnt, 1 if name in keep else min_filled):
                 set_aside.setdefault(name, why)
@@ -139,18 +149,15 @@ def bin_table(
         if any(map(moves_with_the_clock, usable)):
             notices.append(notice)
     table = CodedTable(tuple(usable), codes[: len(usable)], np.array(whole, np.bool_))
-    return Binned(table, set_aside, tuple(filter(None, notices)))
+    late = frozenset(dates.column.name for dates in found if time and read_late(dates, time))
+    return Binned(table, set_aside, tuple(filter(None, notices)), day, late)
 
 
-def _origin(
-    spool: Spool, n_features: int, found: Sequence[Dates], calendar: Calendar
-) -> tuple[Dates | Clock, str | None]:
-    """What ages are counted to: each row's time if that is a date, else the as-of day."""
-    if calendar.time:
-        column = spool.read(slice(n_features, n_features + 1)).column(0)
-        if time := find_dates(calendar.time, column, calendar.order, expected=True):
-            return time, None
-    return set_clock(found, calendar)
+def _day(found: Sequence[Dates], time: Dates | None, calendar: Calendar) -> tuple[int, str | None]:
+    """Return the latest time, else the as-of day, else the day that the dates show with a notice."""
+    if time:
+        return int(np.nanmax(time.days)), None
+    return (day_number(calendar.as_of), None) if calendar.as_of else infer_day(found)
 
 
 def no_usable_column(set_aside: dict[str, str]) -> InputError:

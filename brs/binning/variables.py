@@ -163,11 +163,6 @@ def columns_of(variables: Iterable[Variable]) -> list[str]:
     return list(dict.fromkeys(column for variable in variables for column in variable.columns))
 
 
-def moves_with_the_clock(variable: Variable) -> bool:
-    """Whether the same row gets another code on a later day."""
-    return getattr(variable, "clock", None) is not None
-
-
 def digits_as_numbers(words: pa.Array) -> NDArray[np.float64]:
     """The value of each word that is all digits, such as 007; NaN for the others."""
     digits = pc.if_else(pc.match_substring_regex(words, DIGITS), words, None)

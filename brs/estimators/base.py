@@ -1,6 +1,8 @@
 """What the estimators share: scikit-learn's conventions for inputs, labels and seeds."""
 
-from collections.abc import Collection
+import inspect
+import warnings
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -20,7 +22,7 @@ from brs.binning.coder import Coder
 from brs.binning.dated import Dated
 from brs.binning.table import Binned, Codes, bin_table, no_usable_column
 from brs.binning.variables import Variable
-from brs.errors import InputError
+from brs.errors import InputError, Notice
 from brs.models.scorer import probabilities_of
 from brs.sample import Labels
 from brs.settings import BinningSettings, Section, explain
@@ -67,6 +69,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _logits(self, X: Any) -> Floats:
         raise NotImplementedError
+
+
+def warn(notices: Iterable[str]) -> None:
+    """Give notices as warnings, from the line outside brs that made the call."""
+    for notice in notices:
+        frame, level = inspect.currentframe(), 1
+        while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("brs", "contextlib"):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(notice, Notice, stacklevel=level)
 
 
 def seed_of(random_state: RandomState) -> int:
@@ -162,5 +173,6 @@ def learn_all_codes(table: FrameTable, settings: BinningSettings, categorical: C
 
 def apply_codes(table: FrameTable, variables: tuple[Variable, ...]) -> Codes:
     coder = Coder(variables, table)
-    parts = map(coder.codes, table.blocks(coder.columns))
+    parts = list(map(coder.codes, table.blocks(coder.columns)))
+    warn(coder.notices())
     return np.hstack([np.empty((len(variables), 0), np.uint16), *parts])

@@ -1,8 +1,8 @@
 """The whole method as one estimator, with no servers."""
 
 import os
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -17,12 +17,13 @@ from sklearn.utils.validation import check_is_fitted
 from brs import threads
 from brs.arrays import Floats
 from brs.binning.calendar import Calendar
+from brs.days import resolve_day
 from brs.errors import InputError, suggestion
-from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector
+from brs.estimators.base import Classifier, RandomState, RawInput, seed_of, table_of, vector, warn
 from brs.evaluation import details
 from brs.evaluation.profit import Stakes
 from brs.explain.contributions import Explainer
-from brs.job import Job, Reading, checked
+from brs.job import Job, checked
 from brs.model import Model
 from brs.models.catalog import COMMITTEE, check_models
 from brs.scoring import Scoring
@@ -34,6 +35,7 @@ from brs.tables.frames import FrameTable, to_arrow
 from brs.tables.labels import Label, label_keys
 from brs.tables.source import require_columns
 from brs.training.fitting import fit_folds, select_variables
+from brs.training.guards import leak_notices
 from brs.training.ingest import Roles, ingest
 from brs.training.outcome import NOTHING_LEARNT, conclude
 from brs.training.plan import with_own_names
@@ -46,20 +48,24 @@ BASELINE = "(baseline)"
 class PropensityClassifier(RawInput, Classifier):
     """Binarization, random-set selection, the final models and their committee, on a raw table.
 
-    Columns may hold numbers, text, categories and blanks. With `guard_leaks=True` and the same seed,
-    it gives the scores of `brs train`.
+    Columns may hold numbers, text, categories and blanks. On a DataFrame and with the same seed, it gives the
+    scores of `brs train`. That command's notices, and those of `brs score`, come as warnings.
 
     Parameters
     ----------
     models : the models to fit, by name; by default the five members and their committee.
     preset : "fast", "default" or "paper".
     method : settings that override the preset's, such as `{"folds": 10, "selection": {"phi": 0.1}}`.
-    positive : the class that is ranked in validation and by `brs score`; by default the rarer of two.
+    positive : the class that is ranked in validation and by `brs score`; by default 1, yes or true, else the
+        rarer of two.
     categorical : columns whose numbers are codes.
     time : the column of X that dates a row. Later rows are then validated by earlier ones.
+    horizon : the days that an outcome takes. Rows whose outcome is not known by `as_of` are left out.
     date_order : "day-first" or "month-first", where a column of dates does not show it.
-    as_of : the day that X describes, from which the ages of its dates are counted.
+    as_of : the day that X describes, as a date, "today" or "today-90d". Ages of dates are counted from it,
+        also when predicting, unless the call gives another day or the dates in X run past it.
     guard_leaks : set aside row numbers and columns that give the label away, as `brs train` does.
+        By default it is on for a DataFrame, and off for an array.
     keep : columns that stay even if they are nearly empty or look like a leak.
     value, cost : what a response is worth and what a contact costs. `scores` then says whom to contact.
     random_state : the seed. The same seed gives the same model for any `n_jobs`.
@@ -68,11 +74,12 @@ class PropensityClassifier(RawInput, Classifier):
     Attributes
     ----------
     model_ : the fitted `Model`.
-    selected_ : the columns that the model reads, best first.
+    selected_ : the columns that the model reads, those that it relies on most first.
     validation_ : each model's out-of-fold measures. This and the rest are not saved with the model.
     significance_ : DeLong's test between every two models.
     importances_ : with `method={"importance": True}`, a table of permutation importance per bagged model.
-    ratings_ : each variable's rating.
+    reliance_ : the AUC that held-out rows lose when a column is shuffled, for the leading columns.
+    ratings_ : each variable's rating by balanced random sets, which selection uses.
     periods_ : with `time`, the AUC in each validated period.
     campaign_ : with `value` and `cost`, the best cut-off and the profit curve.
     set_aside_ : the reason for each column that was not used.
@@ -87,9 +94,10 @@ class PropensityClassifier(RawInput, Classifier):
         positive: Label | None = None,
         categorical: Sequence[str] = (),
         time: str | None = None,
+        horizon: int | None = None,
         date_order: DateOrder | None = None,
         as_of: date | str | None = None,
-        guard_leaks: bool = False,
+        guard_leaks: bool | None = None,
         keep: Sequence[str] = (),
         value: float | None = None,
         cost: float | None = None,
@@ -102,6 +110,7 @@ class PropensityClassifier(RawInput, Classifier):
         self.positive = positive
         self.categorical = categorical
         self.time = time
+        self.horizon = horizon
         self.date_order = date_order
         self.as_of = as_of
         self.guard_leaks = guard_leaks
@@ -120,7 +129,10 @@ class PropensityClassifier(RawInput, Classifier):
         scikit-learn's `sample_weight`: a weight of 2 does not give the model that a repeated row would.
         """
         settings, models = make_settings(self.preset, self.method), check_models(self.models)
-        stakes = self._stakes()
+        job = self._job()
+        stakes = None if job.value is None or job.cost is None else Stakes(job.value, job.cost)
+        calendar = Calendar(job.date_order, resolve_day(job.as_of), horizon=job.horizon)
+        guard = hasattr(X, "columns") if self.guard_leaks is None else self.guard_leaks
         table = table_of(self, X, reset=True)
         settings = with_own_names(settings, table)
         name = str(getattr(y, "name", None) or "y")
@@ -148,34 +160,26 @@ class PropensityClassifier(RawInput, Classifier):
             outside=outside,
         )
         with threads.budget(self.n_jobs):
-            ingested = ingest(table, roles, {name: self.positive})
+            ingested = ingest(table, roles, {name: self.positive}, calendar)
             if stakes and ingested.targets[0].classes.positive is None:
                 raise InputError(f"value and cost need two classes, but {name!r} has more. Leave them out.")
-            binned = binarize(ingested, settings, self._calendar(self.as_of, time), guard=self.guard_leaks)
-            seed = seed_of(self.random_state)
+            binned = binarize(ingested, settings, guard=guard)
             problem = pose(
-                ingested,
-                binned,
-                ingested.targets[0],
-                settings,
-                seed,
-                guard=self.guard_leaks,
-                date_order=self.date_order,
+                ingested, binned, ingested.targets[0], settings, seed_of(self.random_state), guard=guard
             )
             selections = select_variables(problem)
             members = [model for model in models if model != COMMITTEE]
             fitted = threads.parallel_map(lambda model: fit_folds(problem, selections, model), members)
             outcome = conclude(problem, selections, fitted, models, stakes)
-        for notice in (
-            *ingested.notices,
-            *binned.notices,
-            *([] if outcome.learnt_something else [NOTHING_LEARNT]),
-        ):
-            warnings.warn(notice, stacklevel=2)
+        learnt = [] if outcome.learnt_something else [NOTHING_LEARNT]
+        warn(
+            [*ingested.notices, *binned.notices, *problem.notices, *leak_notices(problem.set_aside), *learnt]
+        )
         classes = replace(outcome.model.classes, labels=_own_labels(y, outcome.model))
         n_positional = None if hasattr(self, "feature_names_in_") else len(table.columns)
         self._adopt(replace(outcome.model, classes=classes, n_positional=n_positional))
         self.validation_ = pd.DataFrame({c.name: c.metrics.as_dict() for c in outcome.candidates}).T
+        self.reliance_ = pd.Series(outcome.reliance.losses, name="auc_lost")
         self.ratings_ = details.ratings(outcome)
         self.significance_ = details.comparisons(outcome)
         self.importances_ = details.importances(outcome)
@@ -186,9 +190,8 @@ class PropensityClassifier(RawInput, Classifier):
 
     def predict_proba(self, X: Any, *, as_of: date | str | None = None) -> Floats:
         """Probabilities at the true class rates, in the order of `classes_`. Columns are found by name."""
-        table = table_of(self, X, reset=False)
-        with threads.budget(self.n_jobs):
-            return Scoring(self.model_, table, self._calendar(as_of)).probabilities()[:, self._order]
+        with self._scoring(table_of(self, X, reset=False), as_of) as scoring:
+            return scoring.probabilities()[:, self._order]
 
     def scores(
         self,
@@ -201,8 +204,8 @@ class PropensityClassifier(RawInput, Classifier):
     ) -> pd.DataFrame:
         """The table that `brs score` writes, with the index of X. The arguments are that command's flags."""
         table = table_of(self, X, reset=False)
-        with threads.budget(self.n_jobs):
-            scores = Scoring(self.model_, table, self._calendar(as_of)).table(id, reasons, top)
+        with self._scoring(table, as_of) as scoring:
+            scores = scoring.table(id, reasons, top)
         return scores.to_pandas().set_axis(_index(X, table))
 
     def contributions(
@@ -215,9 +218,8 @@ class PropensityClassifier(RawInput, Classifier):
         """
         table = table_of(self, X, reset=False)
         chosen = None if label is None else self._class_number(label)
-        scoring = Scoring(self.model_, table, self._calendar(as_of))
         out, start = np.zeros((len(table.frame), len(table.columns) + 1)), 0
-        with threads.budget(self.n_jobs):
+        with self._scoring(table, as_of) as scoring:
             explainer = Explainer(self.model_)
             used = [table.columns.index(own) for own in require_columns(explainer.columns, table, "used")]
             for scored in scoring.blocks():
@@ -234,9 +236,10 @@ class PropensityClassifier(RawInput, Classifier):
         check_is_fitted(self)
         save_model(self.model_, Path(path))
 
-    def _stakes(self) -> Stakes | None:
-        job = checked(Job, {"data": "X", "value": self.value, "cost": self.cost})
-        return None if job.value is None or job.cost is None else Stakes(job.value, job.cost)
+    def _job(self) -> Job:
+        """Check the parameters that are also job settings."""
+        names = ("value", "cost", "date_order", "as_of", "horizon")
+        return checked(Job, {"data": "X"} | {name: getattr(self, name) for name in names})
 
     def _class_number(self, label: Label) -> int:
         labels = self.model_.classes.labels
@@ -245,9 +248,15 @@ class PropensityClassifier(RawInput, Classifier):
             raise InputError(f"There is no class {label!r}. {suggestion(str(label), map(str, labels))}")
         return keys.index(key)
 
-    def _calendar(self, as_of: date | str | None, time: str | None = None) -> Calendar:
-        reading = checked(Reading, {"data": "X", "date_order": self.date_order, "as_of": as_of})
-        return Calendar(reading.date_order, reading.as_of, time)
+    @contextmanager
+    def _scoring(self, table: FrameTable, as_of: date | str | None) -> Iterator[Scoring]:
+        """Yield a pass over the table, and warn of its notices afterwards."""
+        job = self._job()
+        calendar = Calendar(job.date_order, resolve_day(as_of), assumed=resolve_day(job.as_of))
+        scoring = Scoring(self.model_, table, calendar)
+        with threads.budget(self.n_jobs):
+            yield scoring
+        warn(scoring.notices())
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model

@@ -9,7 +9,9 @@ from brs.binning.table import Codes, take
 from brs.binning.variables import bin_of_code
 from brs.evaluation.metrics import auc
 from brs.evaluation.thinning import thin
+from brs.models.encodings import class_counts
 from brs.models.scorer import probabilities_of
+from brs.sample import Labels
 from brs.threads import parallel_map
 from brs.training.folds import Fold
 from brs.training.problem import Problem
@@ -18,26 +20,32 @@ from brs.training.validation import Candidate
 ROWS = 3000
 MAX_COLUMNS = 10
 MANY_CLASSES = 10  # Past this scoring is slow, and only enough columns are tried to see if one dominates.
+RARE_AUC = 0.9  # Customers are seldom this predictable.
 
 
 @dataclass(frozen=True)
 class Reliance:
     auc: float  # On the rows that were tried.
     losses: dict[str, float]  # Per column, largest first.
+    alone: float = 0.5  # The AUC of the first column's bins by themselves.
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns without which the model is worse, the most needed first."""
+        return [name for name, loss in self.losses.items() if loss > 0]
 
     @property
     def dominant(self) -> str | None:
-        """A column that is worth four of any other, and without which the model is far worse.
+        """A column that makes the model rarely good, as one that is known only after the outcome would.
 
-        Far worse is three times as many pairs in the wrong order, or a quarter of the lead over chance.
-        A merely best column, which most tables have, falls short of both.
+        Without it there are three times as many pairs in the wrong order. It is also worth three of any other
+        column, or is rarely good alone: a second leak would cover for it.
         """
-        if len(self.losses) < 2:
+        if len(self.losses) < 2 or self.auc < RARE_AUC:
             return None
         (name, loss), (_, second), *_ = self.losses.items()
-        lead = self.auc - 0.5
-        far_worse = loss >= 0.75 * lead or (loss >= lead / 3 and loss >= 2 * (1 - self.auc))
-        return name if far_worse and loss >= 4 * second and lead > 0 else None
+        needed = loss >= max(2 * (1 - self.auc), 0.05)
+        return name if needed and ((loss >= 3 * second and loss >= 0.15) or self.alone >= RARE_AUC) else None
 
 
 def measure_reliance(problem: Problem, candidate: Candidate, used: Index) -> Reliance:
@@ -46,7 +54,8 @@ def measure_reliance(problem: Problem, candidate: Candidate, used: Index) -> Rel
     folds = [(i, fold) for i, fold in enumerate(problem.folds) if len(fold.held_out)]
     chosen = thin(problem.judged_labels, ROWS)
     rows = chosen.rows if isinstance(problem.judged, slice) else problem.judged[chosen.rows]
-    columns = [variable.columns for variable in sample.table.variables]
+    time = problem.calendar.time  # Every age is made from it, and it is no predictor.
+    columns = [[name for name in variable.columns if name != time] for variable in sample.table.variables]
 
     def held_out(i: int, fold: Fold) -> tuple[int, Index, Index, Codes]:
         places = np.minimum(np.searchsorted(fold.held_out, rows), len(fold.held_out) - 1)
@@ -79,7 +88,21 @@ def measure_reliance(problem: Problem, candidate: Candidate, used: Index) -> Rel
     names = list(dict.fromkeys(name for v in ranked for name in columns[v]))[:count]
     before = quality(intact)
     losses = zip(names, parallel_map(lambda name: before - quality(logits(name)), names), strict=True)
-    return Reliance(before, dict(sorted(losses, key=lambda pair: -pair[1])))
+    ordered = dict(sorted(losses, key=lambda pair: -pair[1]))
+    first = [v for v in used if columns[v][0] == next(iter(ordered))]
+    return Reliance(
+        before, ordered, max((_auc_alone(problem, v, rows, chosen.labels) for v in first), default=0.5)
+    )
+
+
+def _auc_alone(problem: Problem, v: int, rows: Index, labels: Labels) -> float:
+    """Return the AUC of the class rates in a variable's bins."""
+    variable = problem.sample.table.variables[v]
+    bins = bin_of_code(variable)[problem.sample.table.codes[v, rows]]
+    counts = class_counts(bins, len(variable.bin_starts), labels)[bins]
+    return auc(
+        labels.y, counts / counts.sum(axis=1, keepdims=True), problem.target.classes.positive, labels.weights
+    )
 
 
 def _explained(problem: Problem, variables: Index, rows: Index, logits: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Each row's strongest contributions, in the table's own words: "tenure = 2, raises"."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from brs.arrays import Floats, Index
+from brs.binning.coder import Coder
 from brs.binning.table import Codes
 from brs.binning.variables import MISSING
 from brs.explain.contributions import Explainer
@@ -17,11 +18,11 @@ NEGLIGIBLE = 1e-6  # In log-odds. What is smaller is rounding, and no reason.
 
 
 class Reasons:
-    """For one table. `names` are its own spellings of the model's columns, in the model's order."""
+    """For one table, whose blocks hold the columns that `coder` reads."""
 
-    def __init__(self, explainer: Explainer, count: int, names: Sequence[str]) -> None:
-        self._explainer, self._count, self._names = explainer, count, names
-        places: Mapping[str, int] = {name: i for i, name in enumerate(explainer.model.columns)}
+    def __init__(self, explainer: Explainer, count: int, coder: Coder) -> None:
+        self._explainer, self._count, self._names = explainer, count, coder.columns
+        places = coder.position
         self._places = [places[column] for column in explainer.columns]
         # The variables that show whether a cell was read as missing. One made from two columns does not.
         self._witnesses = {

@@ -1,10 +1,12 @@
-"""`brs.binning.dated` in SQL, for columns of dates and for those written as 2026-12-31 or 20261231."""
+"""`brs.binning.dated` in SQL, for typed dates and those written as 2026-12-31, 20261231 or a month."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 
-from brs.binning.dated import FAR_FUTURE, Clock, DateColumn, Dated
+from brs.binning.dated import DateColumn, Dated, witness
+from brs.binning.recency import ANY, FAR_FUTURE, LATE_DATES, LATE_SHARE, LONG_AGO, SIZES, Window
 from brs.binning.variables import PLACEHOLDERS, Variable
+from brs.days import checked_day, days_before_today
 from brs.export.cells import word_of
 from brs.export.dialects import Dialect
 from brs.tables.dates import day_number
@@ -12,33 +14,68 @@ from brs.tables.dates import day_number
 _UNREADABLE = 10**9  # In place of a day, where NULL already means missing.
 
 
-def dated_text(dialect: Dialect, variable: Dated, as_of: date | None) -> str:
+def dated_text(dialect: Dialect, variable: Dated) -> str:
     """The variable's number as text: NULL if missing, and a word if a date cannot be read."""
     days = {f"day{i}": _day(dialect, column) for i, column in enumerate(variable.dates)}
-    if variable.time and as_of:
-        days["day1"] = f"coalesce({days['day1']}, {day_number(as_of)})"
     if variable.measure == "weekday":
         value = f"CAST(mod(day0 + {3 + 7 * 110_000}, 7) AS INTEGER)"  # Whole weeks keep old dates positive.
     else:
-        value = f"{_today(dialect, variable.clock, as_of) if variable.clock else 'day1'} - day0"
+        value = "day1 - day0"
+    if variable.measure == "age":
+        # It comes first, since DuckDB allows a subquery only there.
+        of_table = "(SELECT table_day FROM brs_day)"
+        days = {
+            "day1": f"coalesce({days['day1']}, {of_table})" if variable.time else of_table,
+            "day0": days["day0"],
+        }
     unreadable = " OR ".join(f"{day} = {_UNREADABLE}" for day in days)
     return dialect.let(days, f"CASE WHEN {unreadable} THEN 'no date' ELSE CAST({value} AS TEXT) END")
 
 
-def timely(dialect: Dialect, variables: Sequence[Variable], table: str) -> Iterator[str]:
-    """Conditions that fail where dates show the table to be of a later day than ages are counted from."""
-    for variable in variables:
-        if isinstance(variable, Dated) and variable.clock and variable.dates[0].leeway is not None:
-            latest = f"{_today(dialect, variable.clock, None)} + {variable.dates[0].leeway}"
-            late = f"count(CASE WHEN written > {latest} AND written < {FAR_FUTURE} THEN 1 END)"
-            real = f"count(CASE WHEN written < {FAR_FUTURE} THEN 1 END)"
-            days = f"SELECT {_day(dialect, variable.dates[0])} AS written FROM {table} AS t{dialect.fence}"
-            few = f"({late} < 3 OR 50 * {late} < {real}) AND 2 * {late} <= count(*)"
-            yield f"(SELECT {few} FROM ({days}) AS days)"
+def day_step(dialect: Dialect, variables: Sequence[Variable], table: str, as_of: date | str | None) -> str:
+    """Return the step `brs_day`, with the day that rows without a time describe; or "" if none is needed."""
+    if not any(isinstance(variable, Dated) and variable.measure == "age" for variable in variables):
+        return ""
+    if not as_of:
+        select = _found_day(dialect, witness(variables), table)
+    elif (back := days_before_today(as_of)) is not None:
+        select = f"{dialect.today} - {back} AS table_day"
+    else:
+        select = f"{day_number(date.fromisoformat(checked_day(as_of)))} AS table_day"
+    return f"brs_day AS MATERIALIZED (SELECT {select}),\n"
 
 
-def _today(dialect: Dialect, clock: Clock, as_of: date | None) -> str:
-    return str(clock.now(as_of)) if as_of else f"({dialect.today} - {clock.lag})"
+def _found_day(dialect: Dialect, age: Dated | None, table: str) -> str:
+    """`Recency.table_day`, with an unreadable day where that refuses."""
+    today = dialect.today
+    if age is None or age.recency is None:
+        return f"{today} AS table_day"
+    recency, limit = age.recency, f"{today} + {age.recency.last_plausible(0)}"
+    after: dict[str, str] = {}  # A count of late dates, and its name.
+
+    def case(window: Window) -> str:
+        day = today if window.today else recency.day
+        fits = f"latest >= {day} + {window.earliest} AND {today} <= {window.until}"
+        if window.latest != ANY:
+            count = f"count(CASE WHEN written > {day} + {window.latest} AND written <= {limit} THEN 1 END)"
+            fits += f" AND {after.setdefault(count, f'n_after{len(after)}')} <= {window.outliers}"
+        return f"WHEN {fits} THEN {day} "
+
+    sizes = "".join(
+        f"\nWHEN n >= {least} THEN CASE {''.join(map(case, recency.windows(size)))}ELSE {_UNREADABLE} END"
+        for size, least in reversed(list(enumerate(SIZES)))
+    )
+    runs_past = f"(n_late >= {LATE_SHARE} * n AND n_late >= {LATE_DATES}) OR 2 * n_late > n"
+    undated = f" WHERE {_day(dialect, age.dates[1])} IS NULL" if age.time else ""
+    days = f"SELECT {_day(dialect, age.dates[0])} AS written FROM {table} AS t{undated}{dialect.fence}"
+    counts = (
+        f"SELECT count(*) AS n, count(CASE WHEN written > {limit} THEN 1 END) AS n_late, "
+        f"{''.join(f'{count} AS {name}, ' for count, name in after.items())}"
+        f"max(CASE WHEN written <= {limit} THEN written END) AS latest "
+        f"FROM ({days}) AS days WHERE written >= {LONG_AGO} AND written < {FAR_FUTURE}"
+    )
+    day = f"CASE WHEN {runs_past} THEN {_UNREADABLE}{sizes}\nELSE {today} END"
+    return f"{day} AS table_day FROM ({counts}) AS counts"
 
 
 def _day(dialect: Dialect, column: DateColumn) -> str:
@@ -50,10 +87,14 @@ def _day(dialect: Dialect, column: DateColumn) -> str:
     values = {
         "word": word,
         "whole": f"CASE WHEN {is_padded} THEN rtrim({unpadded}, '.') ELSE word END",
+        "digits": "CASE WHEN whole LIKE '____-__' THEN replace(whole, '-', '') ELSE whole END",
         "iso": (
             f"CASE WHEN {dialect.is_iso('word')} AND substr(word, 1, 4) <> '0000' THEN substr(word, 1, 10) "
             f"WHEN length(whole) = 8 AND {dialect.is_digits('whole')} AND substr(whole, 1, 1) <> '0' "
-            "THEN substr(whole, 1, 4) || '-' || substr(whole, 5, 2) || '-' || substr(whole, 7) END"
+            "THEN substr(whole, 1, 4) || '-' || substr(whole, 5, 2) || '-' || substr(whole, 7) "
+            f"WHEN length(digits) = 6 AND {dialect.is_digits('digits')} "
+            "AND (substr(digits, 1, 2) IN ('19', '20') OR whole = '999912') "
+            "THEN substr(digits, 1, 4) || '-' || substr(digits, 5) || '-01' END"
         ),
     }
     listed = dialect.texts(blanks)

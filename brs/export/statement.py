@@ -8,7 +8,7 @@ from brs.binning.dated import Dated
 from brs.errors import InputError, listing, suggestion
 from brs.export import looped, unrolled
 from brs.export.cells import Coding, column_text
-from brs.export.dates import dated_text, timely
+from brs.export.dates import dated_text, day_step
 from brs.export.decimals import point_is_safe
 from brs.export.dialects import Dialect, added, real
 from brs.export.engines import ENGINES, ArrayDialect
@@ -27,12 +27,13 @@ def scoring_sql(
     table: str,
     *,
     id_column: str | None = None,
-    as_of: date | None = None,
+    as_of: date | str | None = None,
     decimal: DecimalMark | None = None,
 ) -> str:
     """One statement, without a closing semicolon. `table` may be led by a schema and a dot.
 
     Without any id, the scores come in the order in which the engine reads the table.
+    An `as_of` such as "today-7d" follows the day on which the statement runs.
     `decimal` is the mark of the numbers that the table holds as text.
     """
     if engine not in ENGINES:
@@ -42,14 +43,12 @@ def scoring_sql(
     _check_names(dialect, [*model.columns, *filter(None, [id_column])])
     formula, codings = formula_of(model), list(map(Coding.of, model.variables))
     key = dialect.column(id_column) if id_column else "row_number() OVER ()"
-    values = list(_values(dialect, model, as_of, decimal))
+    values = list(_values(dialect, model, decimal))
     if isinstance(dialect, ArrayDialect):
         program = looped.program(dialect, formula, codings, values, key, decimal)
     else:
         program = unrolled.program(dialect, formula, codings, values, key, decimal)
     conditions = [program.readable]
-    if not as_of:
-        conditions += timely(dialect, model.variables, source)
     if not decimal:
         conditions += point_is_safe(dialect, model.variables, codings, source)
     logits = [
@@ -68,7 +67,8 @@ def scoring_sql(
         outputs = {f"{id_column}_id" if taken else id_column: "id"} | outputs
     columns = ",\n  ".join(f"{value} AS {dialect.name(title)}" for title, value in outputs.items())
     return (
-        f"WITH\n{_comment(dialect, model)}\n{_chain(dialect, program.constants, steps, source)}\n"
+        f"WITH\n{_comment(dialect, model)}\n{day_step(dialect, model.variables, source, as_of)}"
+        f"{_chain(dialect, program.constants, steps, source)}\n"
         f"SELECT\n  {columns}\nFROM brs_{steps[-1].name}{'' if id_column else ' ORDER BY id'}"
     )
 
@@ -93,11 +93,11 @@ def _check_names(dialect: Dialect, columns: Sequence[str]) -> None:
             )
 
 
-def _values(dialect: Dialect, model: Model, as_of: date | None, decimal: DecimalMark | None) -> Iterator[str]:
+def _values(dialect: Dialect, model: Model, decimal: DecimalMark | None) -> Iterator[str]:
     """Per variable: its text, or in SQLite its value of any type."""
     for variable in model.variables:
         if isinstance(variable, Dated):
-            yield dated_text(dialect, variable, as_of)
+            yield dated_text(dialect, variable)
         elif isinstance(dialect, ArrayDialect):
             yield column_text(dialect, variable, decimal)
         else:

@@ -2,31 +2,29 @@
 
 import numpy as np
 
-from brs.errors import listing
-from brs.evaluation.comparison import ALPHA
 from brs.evaluation.gains import Z95
 from brs.evaluation.profit import Campaign
 from brs.report.evidence import Evidence
-from brs.report.wording import amount, clipped, p_value, percent, without_cells
-from brs.retraining.verdict import Verdict
-from brs.training.guards import LEAK, LEAK_AUC
+from brs.report.wording import amount, clipped, p_value, percent
+from brs.retraining.measuring import Judgement
+from brs.training.guards import LEAK_AUC, leak_notices
 from brs.training.outcome import CHANCE_Z, NOTHING_LEARNT, Outcome
 
 NOTABLE_FALL = 0.03
 NOTABLE_GAP = 0.05
 
 
-def answer(outcome: Outcome, evidence: Evidence, verdict: Verdict | None) -> list[str]:
+def answer(outcome: Outcome, evidence: Evidence, judgement: Judgement | None) -> list[str]:
     ranking = _more_classes if outcome.model.classes.positive is None else _two_classes
     sentences = ranking(outcome, evidence)
     if not evidence.learnt:
         sentences.insert(0, "The model ranks rows no better than chance could.")
     elif outcome.campaign:
         sentences.append(_campaign(outcome.campaign))
-    return [*sentences, *_champion(verdict)]
+    return [*sentences, *_champion(judgement)]
 
 
-def suspicions(outcome: Outcome, evidence: Evidence, verdict: Verdict | None) -> list[str]:
+def suspicions(outcome: Outcome, evidence: Evidence, judgement: Judgement | None) -> list[str]:
     """The gravest first."""
     auc, reliance, found = outcome.chosen.metrics.auc, evidence.reliance, []
     if not evidence.learnt:
@@ -42,12 +40,8 @@ def suspicions(outcome: Outcome, evidence: Evidence, verdict: Verdict | None) ->
             f"An AUC of {auc:.3f} is rare for customers' behaviour. Check that the top variables are known "
             "before the outcome."
         )
-    leaks = [clipped(name) for name, why in outcome.problem.set_aside.items() if why.startswith(LEAK)]
-    if leaks:
-        found.append(
-            f"Set aside for giving the label away: {listing(leaks)}. To use such a column, --keep it."
-        )
-    drift = verdict.drift.notice if verdict and verdict.drift else None
+    found += leak_notices(outcome.problem.set_aside)
+    drift = judgement.drift.notice if judgement and judgement.drift else None
     return [*found, *filter(None, [_decline(evidence), _between_periods(auc, evidence), drift])]
 
 
@@ -92,17 +86,21 @@ def _campaign(campaign: Campaign) -> str:
     )
 
 
-def _champion(verdict: Verdict | None) -> list[str]:
-    if verdict is None or verdict.champion is None:
+def _champion(judgement: Judgement | None) -> list[str]:
+    if judgement is None or judgement.facts.champion is None:
         return ["There is no earlier champion to compare it with."]
-    champion, duel = f"the champion, version {verdict.champion}", verdict.duel
-    gate = f"It {'passes' if verdict.deserves else 'does not pass'} the gate for promotion."
-    if duel is None:
-        return [f"It was not tested against {champion}.", without_cells(verdict.reason), gate]
-    standing = "is level with" if not duel.p_value < ALPHA else "beats" if duel.ahead else "is behind"
+    verdict, comparison = judgement.verdict, judgement.facts.comparison
+    champion = f"the champion, version {judgement.facts.champion}"
+    gate = f"It {'passes' if verdict.promote else 'does not pass'} the gate for promotion."
+    if verdict.alarming:
+        return ["Check the table.", verdict.reason, gate]
+    if comparison is None:
+        return [f"It was not tested against {champion}.", verdict.reason, gate]
+    test = comparison.log_loss if verdict.code == "miscalibrated" else comparison.main
+    standing = "is level with" if not test.significant else "beats" if test.gain > 0 else "is behind"
     return [
-        f"It {standing} {champion}: {duel.measure} {duel.challenger:.3f} against {duel.champion:.3f} on "
-        f"{duel.n_rows:,} rows that neither was fitted on ({p_value(duel.p_value)}).",
+        f"It {standing} {champion}: {test.measure} {test.challenger:.3f} against {test.champion:.3f} on "
+        f"{comparison.rows} ({p_value(test.p_value)}).",
         gate,
     ]
 
@@ -126,7 +124,7 @@ def _between_periods(auc: float, evidence: Evidence) -> str | None:
     periods = evidence.periods[evidence.periods["auc"].notna()]
     if len(periods) < 2 or not evidence.learnt:
         return None
-    within = np.average(periods["auc"], weights=periods["rows"])
+    within = np.average(periods["auc"], weights=periods["validated_rows"])
     if auc - within <= max(CHANCE_Z * evidence.auc_error, NOTABLE_GAP):
         return None
     return (

@@ -8,7 +8,7 @@ import pandas as pd
 from brs.evaluation import details
 from brs.evaluation.confusion import Confusion, measure_confusion
 from brs.evaluation.gains import Gains, measure_gains
-from brs.evaluation.reliance import Reliance, measure_reliance
+from brs.evaluation.reliance import Reliance
 from brs.threads import parallel_map
 from brs.training.outcome import Outcome
 
@@ -50,7 +50,7 @@ def gather(outcome: Outcome) -> Evidence:
         gains=dict(zip(classes, gains, strict=True)),
         confusion=confusion,
         first_choice=first_choice,
-        reliance=measure_reliance(outcome.problem, outcome.chosen, outcome.used) if learnt else None,
+        reliance=outcome.reliance if learnt else None,
         periods=outcome.periods(),
         comparisons=details.comparisons(outcome),
         class_aucs=details.class_aucs(outcome),

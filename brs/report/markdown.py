@@ -3,19 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from brs.errors import listing
 from brs.report.summary import Summary
-from brs.report.wording import clipped, without_cells
+from brs.report.wording import without_cells
 
 MAX_NOTICES = 5
-MAX_NAMES = 10
 
 
 def render(summary: Summary) -> str:
     notices = list(map(without_cells, summary.notices))
     if len(notices) > MAX_NOTICES:
         notices = [*notices[:MAX_NOTICES], f"And {len(notices) - MAX_NOTICES:,} more notices."]
-    top = listing(map(clipped, summary.selected), MAX_NAMES)
     sections = [
         f"# {_text(summary.target)}",
         _text(" ".join(summary.answer)),
@@ -23,7 +20,7 @@ def render(summary: Summary) -> str:
         f"{_text(summary.headline)}. Every figure is out of fold, over {summary.n_folds} folds.",
         _table(*summary.table()),
         _text(summary.significance),
-        f"Variables, best first: {_text(top)}.",
+        _text(summary.top_variables),
         f"Columns set aside: {len(summary.set_aside):,}. The run's report in MLflow has the rest.",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"

@@ -34,7 +34,7 @@ def render(outcome: Outcome, summary: Summary, bins: BinsByVariable) -> str:
             names=names,
             curves=curves,
             legend=list(zip((names[k] for k in coloured), PALETTE, strict=False)),
-            profiles=tables.profiles(outcome, summary, bins, coloured),
+            profiles=tables.profiles(outcome, bins, coloured),
             ratings=list(evidence.ratings.head(TOP_VARIABLES).itertuples()),
             reasons=reasons,
             sampled=len(outcome.problem.sample.labels) > DESCRIBED_ROWS,

@@ -9,8 +9,8 @@ from brs.evaluation.comparison import against
 from brs.evaluation.metrics import Metrics
 from brs.report.answer import answer, suspicions
 from brs.report.evidence import Evidence, gather
-from brs.report.wording import percent
-from brs.retraining.verdict import Verdict
+from brs.report.wording import clipped, percent
+from brs.retraining.measuring import Judgement
 from brs.tables.labels import Label
 from brs.training.outcome import Outcome
 
@@ -33,13 +33,13 @@ class Summary:
     n_folds: int
     saved: str
     models: tuple[ModelRow, ...]
-    selected: dict[str, float]  # Variable to rating, best first.
-    columns: list[str]  # The table's columns behind them.
+    variables: list[str]  # The model's.
+    columns: list[str]  # The table's columns behind them, the most relied on first.
     set_aside: dict[str, str]
     notices: tuple[str, ...]
     chance: float  # Morrison's proportional chance criterion.
     importances: dict[str, dict[str, float]]  # Per model that measured it: its top variables' z.
-    verdict: Verdict | None
+    judgement: Judgement | None
     answer: list[str]  # The result in plain words, a sentence each.
     population: dict[Label, float] | None  # With weights: what each class's rows stand for.
     evidence: Evidence
@@ -77,6 +77,15 @@ class Summary:
         parts = [f"{verdict} {', '.join(names)}" for verdict, names in verdicts.items() if names]
         return f"By DeLong's test at 5%, the AUC of {self.saved} is {'; '.join(parts)}." if parts else ""
 
+    @property
+    def top_variables(self) -> str:
+        """One sentence on the columns that the model relies on; empty if it has learnt nothing."""
+        reliance = self.evidence.reliance
+        if not reliance or not reliance.columns:
+            return ""
+        top = ", ".join(f"{clipped(name)} ({reliance.losses[name]:.3f})" for name in reliance.columns)
+        return f"Top variables, by the AUC lost when one is shuffled: {top}."
+
     def table(self) -> tuple[list[str], list[list[str]]]:
         """The models side by side, as a header and rows of text."""
         shown = {"AUC": "auc", "log loss": "log_loss", "Brier": "brier"}
@@ -104,10 +113,9 @@ class Summary:
         return grouped
 
 
-def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | None = None) -> Summary:
+def summarise(outcome: Outcome, notices: Sequence[str] = (), judgement: Judgement | None = None) -> Summary:
     problem, model = outcome.problem, outcome.model
     labels, evidence = problem.sample.labels, gather(outcome)
-    ratings = evidence.ratings.set_index("variable")["rating"]
     sizes = np.bincount(labels.y, labels.weights, labels.n_classes)
     return Summary(
         target=model.target,
@@ -119,16 +127,16 @@ def summarise(outcome: Outcome, notices: Sequence[str] = (), verdict: Verdict | 
             ModelRow(c.name, c.metrics, c.seconds, against(evidence.comparisons, c.name, model.kind))
             for c in outcome.candidates
         ),
-        selected=ratings[[variable.name for variable in model.variables]].to_dict(),
+        variables=[variable.name for variable in model.variables],
         columns=model.columns,
         set_aside=problem.set_aside,
-        notices=tuple(dict.fromkeys([*suspicions(outcome, evidence, verdict), *notices])),
-        answer=answer(outcome, evidence, verdict),
+        notices=tuple(dict.fromkeys([*suspicions(outcome, evidence, judgement), *notices, *problem.notices])),
+        answer=answer(outcome, evidence, judgement),
         population=None
         if labels.weights is None
         else dict(zip(model.classes.labels, sizes.tolist(), strict=True)),
         evidence=evidence,
-        verdict=verdict,
+        judgement=judgement,
         chance=float(((sizes / sizes.sum()) ** 2).sum()),
         importances={
             name: table.head(TOP_VARIABLES).set_index("variable")["z"].to_dict()

@@ -58,12 +58,10 @@ def largest_classes(confusion: Confusion, count: int) -> Index:
     return np.sort(np.argsort(-confusion.shares, kind="stable")[:count])
 
 
-def profiles(outcome: Outcome, summary: Summary, shown: BinsByVariable, classes: Index) -> list[Profile]:
-    """The rate of `classes` by bin: first for the columns that the model leans on, then the best-rated."""
-    losses = summary.evidence.reliance.losses if summary.evidence.reliance else {}
-    variables = sorted(outcome.model.variables, key=lambda v: -max(losses.get(v.columns[0], 0), 0))
+def profiles(outcome: Outcome, shown: BinsByVariable, classes: Index) -> list[Profile]:
+    """The rate of `classes` by bin, for the variables that the model relies on most."""
     found = []
-    for variable in variables[:PROFILES]:
+    for variable in outcome.model.variables[:PROFILES]:
         bins = shown[variable.name]
         total = sum((own.population for own in bins), np.zeros(1))
         if isinstance(variable, Categorical):

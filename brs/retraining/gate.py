@@ -1,152 +1,199 @@
-"""The promotion gate: whether a new model may take the champion's place."""
+"""The promotion gate: one pure function from measured facts to a decision."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtr
-
-from brs.arrays import Floats
-from brs.binning.calendar import Calendar
-from brs.errors import InputError, listing
-from brs.evaluation.comparison import ALPHA
-from brs.evaluation.delong import auc_standard_error, placements, variance_of_mean, z_score
-from brs.evaluation.metrics import auc
-from brs.model import Model
-from brs.report.wording import without_cells
-from brs.retraining.refitting import refitted_scores
-from brs.retraining.rescoring import Rescored, rescore
-from brs.retraining.seen import Seen, content_digests
-from brs.retraining.verdict import Duel, Verdict
-from brs.sample import Labels
-from brs.tables.labels import label_keys
-from brs.tables.source import Source, match_columns
-from brs.training.outcome import Outcome
+from brs.errors import listing
+from brs.retraining.facts import Comparison, Estimate, Facts, Rate
 
 MIN_NEW_ROWS = 20  # Both in the commonest class and outside it.
+SURE_Z = 3.0  # An alarm needs this many standard errors, as well as a size that matters.
 ABOVE_CHANCE_Z = 1.645
+LEAD_LEFT = 0.7  # With less of its lead over .5, an AUC has collapsed.
+ERROR_RATIO = 2.5  # So has one with this many times the wrongly ordered pairs. With as many fewer, it leaps.
+MIN_AUC_CHANGE = 0.05
+NEW_PATTERN_GAIN = 0.03  # Neither missing rows nor early labels let a new model rank this much better.
+MAX_ODDS_RATIO = 1.6  # Of a class's rate against the champion's record.
+AUC_MARGIN, LOG_LOSS_MARGIN = 0.005, 0.02  # Smaller losses do not outweigh freshness. The second is a share.
+
+PROMOTING = frozenset({"first", "column_dropped", "as_good", "better", "not_worse"})
+ALARMING = frozenset(
+    {"leak", "leap", "collapse", "rate_jump", "column_lost", "nothing_learnt", "no_better_than_chance"}
+)
 BY_HAND = "If the new model is the right one, use `brs promote`."
-NOTHING_LEARNT = "The new model has learnt nothing: its validated AUC is within chance of 0.5."
 
 
 @dataclass(frozen=True)
-class Champion:
-    version: int
-    model: Model
-    seen: Seen | None  # Versions that were registered with format 1 have none.
+class Verdict:
+    code: str  # The rule that decided.
+    reason: str
+
+    @property
+    def promote(self) -> bool:
+        return self.code in PROMOTING
+
+    @property
+    def alarming(self) -> bool:
+        """Whether the table looks broken, or both models fail on it."""
+        return self.code in ALARMING
 
 
-def training_rows(outcome: Outcome) -> Seen:
-    table = outcome.problem.sample.table
-    contents = content_digests(outcome.model, (table.codes[v] for v in outcome.used), table.n_rows)
-    return Seen.of(contents, outcome.problem.keys)
+FIRST = Verdict("first", "There was no champion.")
 
 
-def judge(
-    outcome: Outcome,
-    champion: Champion | None,
-    source: Source,
-    calendar: Calendar,
-    dropped: Sequence[str] = (),
-) -> Verdict:
-    """`source` is the challenger's table, and `dropped` the columns that it was denied."""
-    if champion is None:
-        return _verdict(outcome, None, True, "There was no champion.")
-    ours, theirs = (set(label_keys(model.classes.labels)) for model in (outcome.model, champion.model))
-    if (len(ours) == 2) != (len(theirs) == 2):
-        why = f"The classes are now {listing(outcome.model.classes.labels)}, which needs other score columns."
-        return _verdict(outcome, champion.version, False, f"{why} {BY_HAND}")
-    found = match_columns(champion.model.columns, source)
-    if barred := [name for name in found if name in dropped]:
-        return _verdict(
-            outcome, champion.version, True, f"The champion uses {listing(barred)}, which the job drops."
+def decide(facts: Facts) -> Verdict:
+    """Return whether the new model may take the champion's place. The first rule that applies decides."""
+    if facts.obstacle:
+        return Verdict("incompatible", f"{facts.obstacle} {BY_HAND}")
+    if facts.champion is not None and (alarm := _alarm(facts)):
+        return Verdict(alarm.code, f"{alarm.reason} {BY_HAND}")
+    # A change in the validated periods defeats validation by time, but not the fits on the new rows.
+    if not facts.learnt and not _is_real_change(facts):
+        why = "The new model has learnt nothing: its validated AUC is within chance of 0.5."
+        return Verdict("nothing_learnt", why)
+    if facts.champion is None:
+        return FIRST
+    if facts.dropped:
+        return Verdict("column_dropped", f"The champion uses {listing(facts.dropped)}, which the job drops.")
+    if why_not := facts.lost or facts.unpaired:
+        return _by_validated_aucs(facts, why_not)
+    if facts.comparison is None:
+        return Verdict(
+            "too_few_new_rows",
+            f"Only {facts.n_new:,} rows are new to version {facts.champion}, too few to tell: it takes "
+            f"{MIN_NEW_ROWS} in the commonest class and {MIN_NEW_ROWS} outside it. {BY_HAND}",
         )
-    if ours != theirs:
-        return _by_own_figures(outcome, champion, "The classes have changed.")
-    try:
-        rescored = rescore(outcome, champion.model, source, calendar)
-    except InputError as error:
-        return _by_own_figures(
-            outcome, champion, f"The champion cannot read this table: {without_cells(str(error))}"
+    return _by_paired_tests(facts, facts.comparison)
+
+
+def has_collapsed(auc: Estimate, record: float) -> bool:
+    """Whether an AUC is so far below the champion's record that no ordinary month explains it."""
+    far = auc.value - 0.5 < LEAD_LEFT * (record - 0.5) or 1 - auc.value > ERROR_RATIO * (1 - record)
+    return far and record - auc.value > max(MIN_AUC_CHANGE, SURE_Z * auc.error)
+
+
+def _has_leapt(auc: Estimate, record: float) -> bool:
+    far = ERROR_RATIO * (1 - auc.value) < 1 - record
+    return far and auc.value - record > max(MIN_AUC_CHANGE, SURE_Z * auc.error)
+
+
+def _alarm(facts: Facts) -> Verdict | None:
+    """Return what looks broken in the table, if anything does."""
+    if facts.leaking:
+        return Verdict(
+            "leak",
+            f"The champion uses {listing(facts.leaking)}, which in this table gives the outcome away: was it "
+            "read too late? If it always was, add it to `drop`.",
         )
-    if rescored.emptied:
-        why = f"The champion relies on {listing(rescored.emptied)}, now mostly empty."
-        verdict = _by_own_figures(outcome, champion, why)
-    elif champion.seen is None:
-        verdict = _by_own_figures(outcome, champion, "The champion has no record of its training rows.")
+    # On the very table of the champion, only a change of settings can have let a leak in.
+    return _leap(facts) or (None if facts.same_data else _collapse(facts) or _rate_jump(facts))
+
+
+def _leap(facts: Facts) -> Verdict | None:
+    record = max(facts.champion_auc, facts.champion_gate_auc or 0)
+    aucs = {"validated AUC": facts.auc, "AUC on the new rows": facts.new_rows and facts.new_rows.challenger}
+    for name, auc in aucs.items():
+        if auc and _has_leapt(auc, record):
+            suspect = f" The new model relies most on {facts.top_column!r}." if facts.top_column else ""
+            return Verdict(
+                "leap",
+                f"The {name} leapt to {auc.value:.3f}, from version {facts.champion}'s {record:.3f}. Is a "
+                f"column known only after the outcome?{suspect}",
+            )
+    return None
+
+
+def _collapse(facts: Facts) -> Verdict | None:
+    record, new = facts.champion_auc, facts.new_rows
+    best = new and max(new.challenger.value, new.champion or 0, new.alone or 0)
+    if new and best and has_collapsed(Estimate(best, new.challenger.error), record):
+        fall = f"On the new rows the best AUC is {best:.3f}"
+    elif has_collapsed(facts.auc, record) and not facts.dropped and not _is_real_change(facts):
+        fall = f"The validated AUC fell to {facts.auc.value:.3f}"
     else:
-        verdict = _on_new_rows(outcome, champion.version, champion.seen, rescored)
-    return replace(verdict, drift=rescored.drift)
+        return None
+    cause = facts.lost or "Are labels or columns joined to the wrong customers?"
+    return Verdict("collapse", f"{fall}, against version {facts.champion}'s {record:.3f}. {cause}")
 
 
-def without_new_rows(outcome: Outcome, champion: int) -> Verdict:
-    why = f"Version {champion} was trained on this very table, so there are no new rows to compare them on."
-    return _verdict(outcome, champion, False, f"{why} {BY_HAND}")
+def _is_real_change(facts: Facts) -> bool:
+    """Whether the champion fails on the new rows, and the new model is significantly better there."""
+    new, test = facts.new_rows, facts.comparison.main if facts.comparison else None
+    if new is None or new.champion is None or test is None:
+        return False
+    fails = has_collapsed(Estimate(new.champion, new.challenger.error), facts.champion_auc)
+    return fails and test.significant and test.gain > 0
 
 
-def _verdict(
-    outcome: Outcome, champion: int | None, passes: bool, why: str, duel: Duel | None = None
-) -> Verdict:
-    learnt = outcome.learnt_something
-    return Verdict(champion, passes and learnt, why if learnt else NOTHING_LEARNT, duel)
+def _rate_jump(facts: Facts) -> Verdict | None:
+    new = facts.new_rows
+    backwards = bool(new and new.champion and new.champion < 0.5 - SURE_Z * new.challenger.error)
+    test = facts.comparison.auc if facts.comparison else None
+    new_pattern = _is_real_change(facts) or (test and test.significant and test.gain > NEW_PATTERN_GAIN)
+    if new_pattern and not backwards:  # New causes may well bring a new rate.
+        return None
+    for rate in facts.rates:
+        swapped = backwards and _is_mirrored(rate)
+        if swapped or _has_jumped(rate):
+            before = {"had": rate.recorded, "expects": rate.predicted}
+            record = " and ".join(
+                f"{verb} {value:.1%}" for verb, value in before.items() if value is not None
+            )
+            cause = "Are the labels swapped?" if swapped else "Are outcomes not over yet, or rows missing?"
+            return Verdict(
+                "rate_jump",
+                f"{rate.label} is {rate.observed.value:.1%} of {rate.where}, where version {facts.champion} "
+                f"{record}. {cause}",
+            )
+    return None
 
 
-def _on_new_rows(outcome: Outcome, version: int, seen: Seen, rescored: Rescored) -> Verdict:
-    problem, positive = outcome.problem, outcome.model.classes.positive
-    new = seen.new_contents(rescored.contents, grouped=problem.keys is not None)
-    strangers = new if problem.keys is None else new & seen.new_keys(problem.keys)
-    # Changed rows of known customers count only where the champion would otherwise stay unopposed.
-    fair = _enough(problem.sample.labels, strangers)
-    if not fair and not _enough(problem.sample.labels, new):
-        why = (
-            f"Only {np.count_nonzero(new):,} rows are new to version {version}, too few to tell: "
-            f"it takes {MIN_NEW_ROWS} in the commonest class and {MIN_NEW_ROWS} outside it. {BY_HAND}"
-        )
-        return _verdict(outcome, version, False, why)
-    rows = np.flatnonzero(strangers if fair else new)
-    labels = problem.sample.labels.take(rows)
-    ours = refitted_scores(outcome, rows) if problem.by_time else outcome.chosen.probabilities[rows]
-    duel = _duel(labels, ours, rescored.probabilities[rows], positive)
-    kind = "rows that neither was fitted on" if fair else "new or changed rows, mostly of known customers"
-    figures = (
-        f"On {duel.n_rows:,} {kind}, the new model's {duel.measure} is {duel.challenger:.4f} "
-        f"and version {version}'s is {duel.champion:.4f} (p = {duel.p_value:.2g})"
+def _has_jumped(rate: Rate) -> bool:
+    """Whether a rate is far from the record, and the champion does not explain that by other customers."""
+    expected, seen = [r for r in (rate.recorded, rate.predicted) if r is not None], rate.observed
+    if not expected:
+        return False
+    nearest = min(max(seen.value, min(expected)), max(expected))
+    far = abs(_log_odds(seen.value) - _log_odds(nearest)) > math.log(MAX_ODDS_RATIO)
+    return far and abs(seen.value - nearest) > SURE_Z * seen.error
+
+
+def _is_mirrored(rate: Rate) -> bool:
+    before, seen = rate.recorded or rate.predicted or 0.5, rate.observed
+    return abs(seen.value - (1 - before)) + SURE_Z * seen.error < abs(seen.value - before)
+
+
+def _log_odds(share: float) -> float:
+    return math.log((share + 1e-9) / (1 - share + 1e-9))
+
+
+def _by_validated_aucs(facts: Facts, why: str) -> Verdict:
+    passes = facts.auc.value >= facts.champion_auc - 2 * facts.auc.error
+    return Verdict(
+        "as_good" if passes else "column_lost" if facts.lost else "worse",
+        f"{why} So their validated AUCs decide: the new model's {facts.auc.value:.4f} is "
+        f"{'not ' if passes else ''}clearly below version {facts.champion}'s {facts.champion_auc:.4f}.",
     )
-    significant = duel.p_value < ALPHA
-    if significant and not duel.ahead:
-        return _verdict(outcome, version, False, f"{figures}: it is worse.", duel)
-    margin = ABOVE_CHANCE_Z * auc_standard_error(labels, ours, positive)
-    if auc(labels.y, ours, positive, labels.weights) - 0.5 <= margin:
-        return _verdict(outcome, version, False, f"{figures}: it does not beat chance there.", duel)
-    conclusion = "it is better" if significant else "it is fresher, and not shown to be worse"
-    return _verdict(outcome, version, True, f"{figures}: {conclusion}.", duel)
 
 
-def _enough(labels: Labels, rows: NDArray[np.bool_]) -> bool:
-    counts = np.bincount(labels.y[rows], minlength=labels.n_classes)
-    return bool(min(counts.max(), counts.sum() - counts.max()) >= MIN_NEW_ROWS)
-
-
-def _duel(labels: Labels, ours: Floats, theirs: Floats, positive: int | None) -> Duel:
-    """DeLong's test for two classes, and for more a paired test on the rows' log losses."""
-    if positive is not None:
-        a, b = (placements(labels, p, positive) for p in (ours, theirs))
-        return Duel(len(labels), "AUC", a.auc, b.auc, a.against(b).p_value)
-    losses = [-np.log(np.maximum(p[np.arange(len(labels)), labels.y], 1e-15)) for p in (ours, theirs)]
-    challenger, champion = (float(np.average(own, weights=labels.weights)) for own in losses)
-    z = z_score(challenger - champion, variance_of_mean(losses[0] - losses[1], labels) ** 0.5)
-    return Duel(len(labels), "log loss", challenger, champion, float(2 * ndtr(-abs(z))))
-
-
-def _by_own_figures(outcome: Outcome, champion: Champion, why: str) -> Verdict:
-    """Where they cannot meet on the same rows: a broken export must not bring in a weaker model."""
-    ours, theirs = outcome.model.validated_auc, champion.model.validated_auc
-    passes = ours >= theirs - 2 * outcome.auc_error
-    return _verdict(
-        outcome,
-        champion.version,
-        passes,
-        f"{why} So their validated AUCs decide: the new model's {ours:.4f} is "
-        f"{'not ' if passes else ''}clearly below version {champion.version}'s {theirs:.4f}.",
+def _by_paired_tests(facts: Facts, comparison: Comparison) -> Verdict:
+    auc, loss = comparison.auc, comparison.log_loss
+    new = facts.new_rows and facts.new_rows.challenger
+    if auc and auc.significant and -auc.gain > AUC_MARGIN:
+        code, test, conclusion = "worse", auc, "it is worse"
+    elif loss.significant and -loss.gain > LOG_LOSS_MARGIN * loss.champion:
+        code, test = "miscalibrated" if auc else "worse", loss
+        conclusion = "its probabilities are further from the truth" if auc else "it is worse"
+    elif new and new.value - 0.5 <= ABOVE_CHANCE_Z * new.error:
+        code, test, conclusion = "no_better_than_chance", comparison.main, "it does not beat chance there"
+        if facts.new_rows and (alone := facts.new_rows.alone):
+            conclusion += f". A model of the new rows alone reaches {alone:.3f}, so train on recent rows only"
+    elif comparison.main.significant and comparison.main.gain > 0:
+        code, test, conclusion = "better", comparison.main, "it is better"
+    else:
+        code, test, conclusion = "not_worse", comparison.main, "it is newer, and not clearly worse"
+    return Verdict(
+        code,
+        f"On {comparison.rows}, the new model's {test.measure} is {test.challenger:.4f} and version "
+        f"{facts.champion}'s is {test.champion:.4f} (p = {test.p_value:.2g}): {conclusion}.",
     )

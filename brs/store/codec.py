@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 KINDS = {
     "model": "brs.model.Model",
     "baseline": "brs.model.Baseline",
+    "record": "brs.training.record.Record",
+    "time_span": "brs.training.record.TimeSpan",
     "bag": "brs.model.Bag",
     "fold": "brs.model.FoldModel",
     "classes": "brs.tables.labels.Classes",
@@ -19,7 +21,7 @@ KINDS = {
     "dated": "brs.binning.dated.Dated",
     "date_column": "brs.binning.dated.DateColumn",
     "date_style": "brs.tables.dates.DateStyle",
-    "clock": "brs.binning.dated.Clock",
+    "recency": "brs.binning.recency.Recency",
     "bin_layout": "brs.binning.matrix.BinLayout",
     "linear": "brs.selection.ridge.Linear",
     "stack": "brs.models.stack.Stack",

@@ -19,8 +19,9 @@ from brs.files import atomic_path, check_writable, held_scratch
 from brs.model import Model
 from brs.store.checks import check_model
 from brs.store.codec import Packer, unpack
+from brs.store.upgrade import upgraded
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "model.json"
 _PART = re.compile(r"(structure|arrays|booster)-[0-9a-f]{24}\.(json|npz|ubj)")
 
@@ -51,7 +52,8 @@ def load_model(path: Path) -> Model:
         with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
             if any(member.compress_type for member in archive.zip.infolist()):
                 raise ValueError("its arrays are compressed")  # They could fill the memory.
-            model = unpack(json.loads(structure), dict(archive), blobs)
+            arrays = dict(archive)
+        model = unpack(upgraded(json.loads(structure), int(manifest["brs_format"]), arrays), arrays, blobs)
         if not isinstance(model, Model):
             raise TypeError("it holds no model")
         check_model(model)

@@ -42,6 +42,14 @@ class Cells:
     def column(self, index: int) -> Column:
         return Column(self.numbers[index], *self.words.get(index, (np.empty(0, np.int64), None)))
 
+    def filter(self, kept: NDArray[np.bool_]) -> "Cells":
+        """Return the cells of the rows that are `kept`."""
+        place, words = np.cumsum(kept) - 1, {}
+        for column, (rows, values) in self.words.items():
+            if (left := kept[rows]).any():
+                words[column] = place[rows[left]], values.filter(left).dictionary_decode().dictionary_encode()
+        return Cells(self.numbers[:, kept], words)
+
 
 def read_cells(columns: Sequence[pa.Array], names: Sequence[str], decimal: DecimalMark | None) -> Cells:
     """Coerce columns of equal length. All text is handled in one pass, however many columns hold it."""

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import Literal
 
@@ -46,6 +46,12 @@ _ONE_ORDER = [
         r"(?P<m>\d\d?(?=/)|[a-z]{3,9})[-/ ](?P<y>(?:19|20)\d\d)",
     )
 ]
+# Quarters, halves, months and ISO weeks. Only a time column is read this way: elsewhere they are levels.
+_PERIODS = [
+    re.compile(r"(?P<y>(?:19|20)\d\d)[-_ ]?(?P<unit>[hqmw])(?P<step>\d\d?)"),
+    re.compile(r"(?P<unit>[hqmw])(?P<step>\d\d?)[-_ /](?P<y>(?:19|20)\d\d)"),
+]
+_MONTHS_IN = {"h": 6, "q": 3, "m": 1}
 
 
 @dataclass(frozen=True)
@@ -136,8 +142,10 @@ def read_days(words: pa.Array, name: str, order: DateOrder | None) -> Floats:
 
 
 def compact_days(numbers: Floats) -> Floats:
-    """The day of each number such as 20261231, and NaN for the others."""
-    days = np.full(len(numbers), np.nan)
+    """Return the day of each number such as 20261231 or 202612, and NaN for the others."""
+    is_month = ((numbers >= 1900_00) & (numbers < 2100_00)) | (numbers == 9999_12)
+    is_month &= numbers == np.rint(numbers)
+    numbers, days = np.where(is_month, 100 * numbers.clip(0, 1e6) + 1, numbers), np.full(len(numbers), np.nan)
     at = np.flatnonzero((numbers >= 1000_00_00) & (numbers < 10_000_00_00) & (numbers == np.rint(numbers)))
     digits = numbers[at].astype(np.int64)
     days[at] = _days(digits // 10_000, digits // 100 % 100, digits % 100)
@@ -161,7 +169,16 @@ def _fields(text: str) -> tuple[int, int, int, bool, bool]:
             number = int(month) if month.isdigit() else _MONTH_NUMBERS.get(month, 0)
             day = int(found.groupdict().get("d", 1))
             return int(year), number, day, len(year) == 2, pattern is _EITHER_ORDER
+    if period := next(filter(None, (pattern.fullmatch(text) for pattern in _PERIODS)), None):
+        return *_first_day(int(period["y"]), period["unit"], int(period["step"])), False, False
     return 0, 0, 0, False, False
+
+
+def _first_day(year: int, unit: str, step: int) -> tuple[int, int, int]:
+    if unit != "w":
+        return year, (step - 1) * _MONTHS_IN[unit] + 1, 1
+    monday = date.fromisocalendar(year, 1, 1) + timedelta(weeks=step - 1)
+    return monday.year, monday.month, monday.day
 
 
 def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> Floats:

@@ -21,6 +21,7 @@ Label = bool | int | float | str
 MAX_CLASSES = 100
 MAX_SPELLINGS = 100 * MAX_CLASSES  # Beyond them, merging spellings would only delay the refusal.
 UNLABELLED = -1
+_YES_AND_NO = {"1": ("0", "-1"), "yes": ("no",), "y": ("n",), "t": ("f",)}  # True and false are 1 and 0.
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,18 @@ def label_keys(labels: Sequence[Label]) -> list[str]:
     ]
 
 
+def affirmative_class(labels: Sequence[Label]) -> int | None:
+    """Return which of two labels is 1, yes or true, if the other is its opposite."""
+    keys = label_keys(labels)
+    return next((k for k in (0, 1) if keys[1 - k] in _YES_AND_NO.get(keys[k], ())), None)
+
+
 def is_blank(text: pa.Array) -> NDArray[np.bool_]:
     return pc.is_in(fold(text), pa.array(BLANKS)).to_numpy(zero_copy_only=False)
 
 
 def read_target(name: str, text: pa.Array, positive: Label | None = None) -> Target:
-    """Find the classes in a target's text. The positive one is `positive`, else the rarer."""
+    """Find the classes in a target's text. The positive one is `positive`, else 1 or yes, else the rarer."""
     counts = text.value_counts()
     if len(counts) > MAX_SPELLINGS:
         raise _too_many(name, len(counts))
@@ -137,8 +144,11 @@ def _typed(spellings: list[str], keys: list[str]) -> Sequence[Label]:
 
 def _positive(name: str, sizes: dict[Label, int], positive: Label | None) -> int | None:
     labels = list(sizes)
+    if positive is None and len(labels) == 2:
+        affirmative = affirmative_class(labels)
+        return int(sizes[labels[1]] <= sizes[labels[0]]) if affirmative is None else affirmative
     if positive is None:
-        return None if len(labels) > 2 else int(sizes[labels[1]] <= sizes[labels[0]])
+        return None
     if len(labels) > 2:
         raise InputError(f"A positive class applies to two classes, but {name!r} has {len(labels)}.")
     keys, (key,) = label_keys(labels), label_keys([positive])

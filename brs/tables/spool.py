@@ -3,13 +3,16 @@
 import tempfile
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from brs.tables.cells import Cells
+from brs.tables.cells import Cells, Column
+from brs.tables.source import CELLS_PER_BLOCK
+from brs.threads import slices
 
 IN_MEMORY_BYTES = 128 << 20
 
@@ -32,6 +35,7 @@ class Spool:
         self._lock = threading.Lock()
         self._numbers: list[_Numbers] = []
         self._words: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._kept: NDArray[np.bool_] | None = None
 
     def close(self) -> None:
         self._file.close()
@@ -52,10 +56,19 @@ class Spool:
             self._words[column].append(self._write(np.frombuffer(sink.getvalue(), np.uint8)))
         self.n_rows = rows.stop
 
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        """Leave the other rows out of every later read. Call it once, after the last `append`."""
+        self._kept, self.n_rows = rows, int(rows.sum())
+
+    def columns(self, count: int) -> Iterator[Column]:
+        """Yield the first `count` columns, reading a few at a time."""
+        for group in slices(count, max(CELLS_PER_BLOCK // self.n_rows, 1)):
+            yield from map(self.read(group).column, range(group.stop - group.start))
+
     def read(self, columns: slice) -> Cells:
         """All rows of consecutive columns."""
         count = columns.stop - columns.start
-        numbers = np.zeros((count, self.n_rows))
+        numbers = np.zeros((count, self.n_rows if self._kept is None else len(self._kept)))
         for block in self._numbers:
             n_rows = block.rows.stop - block.rows.start
             width = -(-n_rows // 8)
@@ -71,7 +84,8 @@ class Spool:
                 ]
                 table = pa.Table.from_batches(parts)
                 words[column - columns.start] = table["row"].to_numpy(), table["word"].combine_chunks()
-        return Cells(numbers, words)
+        cells = Cells(numbers, words)
+        return cells if self._kept is None else cells.filter(self._kept)
 
     def _write(self, array: NDArray[np.generic]) -> tuple[int, int]:
         start = self._file.seek(0, 2)

@@ -1,28 +1,20 @@
 """How rows are split for validation: at random, or so that later rows are scored by earlier ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
+from numpy.typing import NDArray
 
-from brs.arrays import Floats, Index
+from brs.arrays import Index
 from brs.errors import InputError, listing
 from brs.sample import Labels
 from brs.settings import Settings
-from brs.tables.cells import fold as fold_case
-from brs.tables.dates import DateOrder, read_days
 from brs.tables.labels import Target
-from brs.tables.numbers import spelled_numbers
+from brs.training.timeline import Timeline
 
-RETURNING_PARTS = 3
-_YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", r"(?P<step>0?[1-9]|1[0-2])"
-_PERIODS = (
-    rf"{_YEAR}\.{_MONTH}",
-    rf"{_MONTH}\.{_YEAR}",
-    rf"{_YEAR}[-_ ]?[hqmw](?P<step>\d\d?)",
-    rf"[hqmw](?P<step>\d\d?)[-_ /]{_YEAR}",
-)
+CUSTOMER_PARTS = 3
+MIN_TRAINING = 0.4  # Of the last period's training rows. A fold with fewer would understate the saved model.
 
 
 @dataclass(frozen=True)
@@ -30,61 +22,8 @@ class Fold:
     number: int
     training: Index
     held_out: Index
-    period: str | None = None  # The held-out rows' times.
+    period: int | None = None  # With a time column: which of `Timeline.periods` the held-out rows are in.
     saved: bool = True  # Whether its models become part of the saved one.
-
-
-@dataclass(frozen=True)
-class Timeline:
-    name: str
-    steps: Index  # Per row: the rank of its time among the distinct ones.
-    written: list[str]  # Per step.
-
-    @classmethod
-    def of(cls, name: str, times: pa.DictionaryArray, order: DateOrder | None) -> "Timeline":
-        words = fold_case(times.dictionary)
-        numbers, days = _period_numbers(words, name), read_days(words, name, order)
-        values = numbers if np.isnan(numbers).sum() <= np.isnan(days).sum() else days
-        if np.isnan(values).any():
-            odd = times.dictionary[np.isnan(values).argmax()].as_py()
-            raise InputError(
-                f"The time column {name!r} needs a date or a number in every labelled row, but holds "
-                f"{repr(odd[:80]) if odd.strip() else 'a blank'}."
-            )
-        _, first, steps = np.unique(values, return_index=True, return_inverse=True)
-        return cls(name, steps[times.indices.to_numpy()], times.dictionary.take(first).to_pylist())
-
-    def take(self, rows: Index) -> "Timeline":
-        return Timeline(self.name, self.steps[rows], self.written)
-
-    def describe(self, rows: Index) -> str:
-        first, last = (
-            self.written[step].strip() for step in (self.steps[rows].min(), self.steps[rows].max())
-        )
-        return first if first == last else f"{first} to {last}"
-
-    def periods(self, count: int) -> Index:
-        """Each row's period, of up to `count` that are about equal in size. Equal times are never parted."""
-        sizes = np.bincount(self.steps)
-        present = sizes > 0
-        middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
-        period = np.cumsum(present) if present.sum() <= count else (middles * count).astype(np.int64)
-        return np.searchsorted(np.unique(period[present]), period)[self.steps]
-
-
-def _period_numbers(words: pa.Array, name: str) -> Floats:
-    """Numbers that rise with time, also for periods such as 2026.3, 03.2026 and 2026-Q1."""
-    text = pd.Series(words.to_pylist())
-    for pattern in _PERIODS:
-        parts = text.str.extract(f"^{pattern}$").astype(float)
-        if parts.notna().all(axis=None):
-            return np.asarray(100 * parts["year"] + parts["step"])
-    year_last = text.str.fullmatch(r"(\d{1,2}|\d{3,4})(19|20)\d\d").all()
-    if year_last and not text.str.match(r"(19|20)\d\d[01]").all():
-        raise InputError(
-            f"The time column {name!r} holds {text[0]!r}. Write dates year first, as 2026-12-31."
-        )
-    return spelled_numbers(words, ".")
 
 
 def random_folds(labels: Labels, target: Target, settings: Settings, seed: int) -> tuple[Fold, ...]:
@@ -113,30 +52,64 @@ def random_folds(labels: Labels, target: Target, settings: Settings, seed: int) 
 
 
 def forward_folds(
-    labels: Labels, timeline: Timeline, target: Target, settings: Settings, seed: int
+    labels: Labels,
+    timeline: Timeline,
+    target: Target,
+    settings: Settings,
+    seed: int,
+    horizon: int | None = None,
+    copies: Index | None = None,
 ) -> tuple[Fold, ...]:
-    """Each period is scored by the earlier ones. The last fold learns from all, and is the one saved."""
+    """Score each period by the earlier ones. The last fold learns from all, and is the one saved.
+
+    With a `horizon`, a fold learns only outcomes that were known when its period began, as in real use.
+    Without one, a customer's outcomes may overlap, so nobody is on both sides. Neither are `copies`.
+    """
     rng = np.random.default_rng(seed)
-    period = timeline.periods(settings.folds + 1)
+    period = timeline.periods(settings.folds)
     drawn = np.zeros(len(labels), np.bool_)
     drawn[labels.capped(settings.max_rows, rng)] = True  # Once, so that all folds thin the classes alike.
-    part = labels.folds(RETURNING_PARTS, rng)
-    folds: list[Fold] = []
-    for now in range(1, period.max() + 1):
-        earlier, held = period < now, period == now
-        if labels.groups is not None:
-            # A returning customer is either learnt from or held out. Holding all out could leave nobody.
-            returning = np.isin(labels.groups, labels.groups[earlier])
-            held &= ~returning | (part == now % RETURNING_PARTS)
-            earlier &= ~np.isin(labels.groups, labels.groups[held])
-        training, held_out = np.flatnonzero(earlier & drawn), np.flatnonzero(held)
-        if len(held_out) and labels.take(training).counts().min() >= 2:
-            folds.append(Fold(len(folds), training, held_out, timeline.describe(held_out), saved=False))
+    splits = [
+        (np.flatnonzero(earlier & drawn), np.flatnonzero(held), now)
+        for now in range(1, period.max() + 1)
+        for earlier, held in _splits(
+            period, now, timeline, horizon, copies if horizon else labels.groups, seed
+        )
+    ]
+    splits = [split for split in splits if len(split[1]) and labels.take(split[0]).counts().min() >= 2]
+    enough = MIN_TRAINING * max((len(training) for training, _, _ in splits), default=0)
+    folds = [
+        Fold(number, training, held_out, now, saved=False)
+        for number, (training, held_out, now) in enumerate(s for s in splits if len(s[0]) >= enough)
+    ]
     judged = labels.take(np.concatenate([np.empty(0, np.int64), *(fold.held_out for fold in folds)]))
     if np.count_nonzero(judged.counts() >= 2) < 2:
+        gap = f" at least {horizon:,} days later" if horizon else ""
         raise InputError(
             f"{target.name!r} cannot be validated by {timeline.name!r}: that needs every class in early rows "
-            f"and two in later ones, and the times are {timeline.describe(np.arange(len(labels)))}. "
+            f"and two in later ones{gap}, and the times are {timeline.describe()}. "
             "To split at random, give the column to --drop instead of --time."
         )
     return (*folds, Fold(len(folds), np.flatnonzero(drawn), np.empty(0, np.int64)))
+
+
+def _splits(
+    period: Index, now: int, timeline: Timeline, horizon: int | None, apart: Index | None, seed: int
+) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+    """Yield the rows to learn from and to hold out for one period. Rows alike in `apart` stay on one side."""
+    earlier, held = period < now, period == now
+    if horizon:
+        days = np.floor(timeline.times)
+        earlier &= days + horizon <= days[held].min()
+    if apart is None:
+        yield earlier, held
+        return
+    parts = [held]
+    if CUSTOMER_PARTS * np.isin(apart[earlier], apart[held]).sum() > earlier.sum():
+        # Holding all out would leave too little to learn from. New and returning customers are drawn alike.
+        part = np.random.default_rng(seed).permutation(apart.max() + 1)[apart] % CUSTOMER_PARTS
+        # The latest period says most about the next, so all its parts get a turn.
+        turns = range(CUSTOMER_PARTS) if now == period.max() else [now % CUSTOMER_PARTS]
+        parts = [held & (part == turn) for turn in turns]
+    for rows in parts:
+        yield earlier & ~np.isin(apart, apart[rows]), rows

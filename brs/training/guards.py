@@ -1,24 +1,44 @@
 """Finding columns that would make a model look good and be useless."""
 
+from collections.abc import Collection, Mapping
+
 import numpy as np
 
 from brs.arrays import Index
 from brs.binning.dated import Dated
 from brs.binning.variables import Variable
+from brs.errors import listing
 from brs.models.encodings import class_counts
+from brs.report.wording import clipped
 from brs.sample import Sample
 from brs.threads import parallel_map, slices
 
 LEAK = "leak: "  # How each reason begins.
+LATE = f"{LEAK}its dates lie after their row's time, so it was read later"
 LEAK_AUC = 0.985
 MIN_ROWS = 100
 MAX_ROWS = 100_000
 
 
-def leaks(sample: Sample) -> dict[str, str]:
-    """The variables that alone all but give the label away, each with the reason."""
-    if len(sample.labels) < MIN_ROWS:
-        return {}
+def leaks(sample: Sample, late: Collection[str] = ()) -> dict[str, str]:
+    """Return the variables that all but give the label away or come from `late` dates, with the reasons."""
+    variables = sample.table.variables
+    found = _giving_away(sample) if len(sample.labels) >= MIN_ROWS else {}
+    found |= {v.name: LATE for v in variables if v.columns[0] in late and not _is_gap(v)}
+    # A date that gives the label away also taints its weekday, and its distance from other dates.
+    guilty = {v.columns[0] for v in variables if v.name in found and not _is_gap(v)}
+    tainted = {v.name: sorted(guilty.intersection(v.columns)) for v in variables if v.name not in found}
+    return found | {name: f"{LEAK}it is made from {own[0]!r}" for name, own in tainted.items() if own}
+
+
+def leak_notices(set_aside: Mapping[str, str]) -> list[str]:
+    """Return the notice about the leaks among the columns that were set aside, if there are any."""
+    names = [clipped(name) for name, why in set_aside.items() if why.startswith(LEAK)]
+    notice = f"Set aside for giving the label away: {listing(names)}. To use such a column, --keep it."
+    return [notice] if names else []
+
+
+def _giving_away(sample: Sample) -> dict[str, str]:
     table = sample.table
     places = sample.labels.positions(np.random.default_rng(0)) * max(len(sample.labels) / MAX_ROWS, 1)
     rows = np.flatnonzero(places < 1)
@@ -40,11 +60,7 @@ def leaks(sample: Sample) -> dict[str, str]:
         lambda part: [reason(v) for v in range(part.start, part.stop)], slices(len(table.variables), 64)
     )
     reasons = (why for part in parts for why in part)
-    found = {variable.name: why for variable, why in zip(table.variables, reasons, strict=True) if why}
-    # A date that gives the label away also taints its weekday, and its distance from other dates.
-    guilty = {v.columns[0] for v in table.variables if v.name in found and not _is_gap(v)}
-    tainted = {v.name: sorted(guilty.intersection(v.columns)) for v in table.variables if v.name not in found}
-    return found | {name: f"{LEAK}it is made from {own[0]!r}" for name, own in tainted.items() if own}
+    return {variable.name: why for variable, why in zip(table.variables, reasons, strict=True) if why}
 
 
 def _is_gap(variable: Variable) -> bool:

@@ -1,7 +1,8 @@
 """The first step: one streamed read of the table, for all targets."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +10,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from brs.arrays import Floats, Index
+from brs.binning.calendar import Calendar
 from brs.errors import InputError
 from brs.tables.cells import Cells, as_text, fold, read_cells
+from brs.tables.dates import day_number, day_of
 from brs.tables.digests import BLANK, Digests, text_digests
-from brs.tables.labels import UNLABELLED, Label, Target, is_blank, read_target
+from brs.tables.labels import Label, Target, is_blank, read_target
 from brs.tables.source import Block, Source
 from brs.tables.spool import Spool
 from brs.tables.text_columns import TextColumns
 from brs.tables.weights import read_weights
 from brs.threads import stream_map
+from brs.training.timeline import Timeline, find_snapshots
 
 
 @dataclass(frozen=True)
@@ -55,23 +59,38 @@ class Piece:
     keys: Digests | None
     weights: Floats | None
 
+    def filter(self, kept: NDArray[np.bool_]) -> "Piece":
+        """Return the piece with only the `kept` ones of its labelled rows, and no cells."""
+        labelled = self.labelled.copy()
+        labelled[self.labelled] = kept
+        return Piece(
+            labelled,
+            None,
+            {name: values.filter(kept) for name, values in self.text.items()},
+            None if self.keys is None else self.keys[kept],
+            None if self.weights is None else self.weights[kept],
+        )
+
 
 @dataclass(frozen=True)
 class Ingested:
     roles: Roles
+    calendar: Calendar  # With the time column, also if that was found and not given.
     spool: Spool
-    labelled: NDArray[np.bool_]  # Per row of the table. Everything below covers the labelled rows only.
+    labelled: NDArray[np.bool_]  # Per row of the table: whether its outcome is known. The rest is of those.
     targets: tuple[Target, ...]
     keys: Digests | None
     groups: Index | None
-    times: pa.DictionaryArray | None
+    timeline: Timeline | None
     weights: Floats | None
     notices: tuple[str, ...]
 
 
-def ingest(source: Source, roles: Roles, positives: Mapping[str, Label | None]) -> Ingested:
+def ingest(
+    source: Source, roles: Roles, positives: Mapping[str, Label | None], calendar: Calendar
+) -> Ingested:
     """Read the features into a spool, and the other columns by their roles. Unlabelled rows are left out."""
-    return assemble(read_pieces(source, roles), source.name, roles, positives)
+    return assemble(read_pieces(source, roles), source.name, roles, positives, calendar)
 
 
 def read_pieces(source: Source, roles: Roles) -> Iterator[Piece]:
@@ -100,7 +119,11 @@ def read_pieces(source: Source, roles: Roles) -> Iterator[Piece]:
 
 
 def assemble(
-    stream: Iterable[Piece], origin: str, roles: Roles, positives: Mapping[str, Label | None]
+    stream: Iterable[Piece],
+    origin: str,
+    roles: Roles,
+    positives: Mapping[str, Label | None],
+    calendar: Calendar,
 ) -> Ingested:
     """Join the pieces, which come in the table's order."""
     spool, pieces = Spool(), []
@@ -108,24 +131,86 @@ def assemble(
         for piece in stream:
             if piece.cells is not None:
                 spool.append(piece.cells)
-            pieces.append(Piece(piece.labelled, None, piece.text, piece.keys, piece.weights))
+            pieces.append(replace(piece, cells=None))
         if not sum(len(piece.labelled) for piece in pieces):
             raise InputError(f"{origin} has no rows.")
-        text = {name: pa.concat_arrays([piece.text[name] for piece in pieces]) for name in pieces[0].text}
-        targets = tuple(read_target(name, text[name], positives.get(name)) for name in roles.targets)
+        return _with_known_outcomes(_joined(pieces), spool, roles, positives, calendar)
     except BaseException:
         spool.close()
         raise
-    labelled = np.concatenate([piece.labelled for piece in pieces])
-    keys = np.concatenate([p.keys for p in pieces if p.keys is not None]) if roles.key else None
-    weights = np.concatenate([p.weights for p in pieces if p.weights is not None]) if roles.weight else None
-    groups = None if keys is None else _groups(keys)
-    times = text[roles.time].dictionary_encode() if roles.time else None
-    blanks = {t.name: len(labelled) - np.count_nonzero(t.y != UNLABELLED) for t in targets}
+
+
+def _joined(pieces: list[Piece]) -> Piece:
+    keys, weights = (
+        [part for part in parts if part is not None]
+        for parts in zip(*((p.keys, p.weights) for p in pieces), strict=True)
+    )
+    return Piece(
+        np.concatenate([piece.labelled for piece in pieces]),
+        None,
+        {name: pa.concat_arrays([piece.text[name] for piece in pieces]) for name in pieces[0].text},
+        np.concatenate(keys) if keys else None,
+        np.concatenate(weights) if weights else None,
+    )
+
+
+def _with_known_outcomes(
+    whole: Piece, spool: Spool, roles: Roles, positives: Mapping[str, Label | None], calendar: Calendar
+) -> Ingested:
+    """Find each row's time, leave out the rows whose outcome is not over, and read the targets."""
+    n_rows, groups = len(whole.labelled), _groups(whole.keys)
+    blanks = {name: n_rows - np.count_nonzero(~is_blank(whole.text[name])) for name in roles.targets}
     notices = [f"{n:,} rows have no label for {name!r} and are left out." for name, n in blanks.items() if n]
-    if groups is not None and not roles.group:
+    timeline = None
+    if roles.time and spool.n_rows:
+        timeline = Timeline.of(roles.time, whole.text[roles.time].dictionary_encode(), calendar.order)
+    elif groups is not None:
+        timeline = find_snapshots(
+            spool, roles.features, groups, calendar.order, roles.keep | roles.categorical
+        )
+        if timeline:
+            notices.append(
+                f"Customers repeat, and {timeline.name!r} tells their rows apart, so it is taken as the time "
+                "and is no predictor. To use it as one, --keep it."
+            )
+    if timeline and calendar.horizon:
+        known, notice = _known_outcomes(timeline, calendar.horizon, calendar.as_of or date.today())
+        if not known.all():
+            spool.keep(known)
+            whole, timeline = whole.filter(known), timeline.take(np.flatnonzero(known))
+            groups = _groups(whole.keys)
+            notices.append(notice)
+    if groups is not None and not roles.group and not timeline:
         notices.append(f"Values of {roles.id!r} repeat, so the rows that share one stay in the same fold.")
-    return Ingested(roles, spool, labelled, targets, keys, groups, times, weights, tuple(notices))
+    return Ingested(
+        roles,
+        replace(calendar, time=timeline.name if timeline else None),
+        spool,
+        whole.labelled,
+        tuple(read_target(name, whole.text[name], positives.get(name)) for name in roles.targets),
+        whole.keys,
+        groups,
+        timeline,
+        whole.weights,
+        tuple(notices),
+    )
+
+
+def _known_outcomes(timeline: Timeline, horizon: int, as_of: date) -> tuple[NDArray[np.bool_], str]:
+    """Return which rows' outcomes were over by `as_of`, and a notice about the others."""
+    if not timeline.in_days:
+        raise InputError(
+            f"A horizon is in days, so the time column {timeline.name!r} must hold dates or periods such as "
+            "2026-12-31, 202612 or 2026-Q4."
+        )
+    known = np.floor(timeline.times) + horizon <= day_number(as_of)
+    latest = f"{day_of(day_number(as_of) - horizon)}, {horizon:,} days before {as_of}"
+    if not known.any():
+        raise InputError(f"No row's outcome is known yet: every {timeline.name!r} is after {latest}.")
+    return known, (
+        f"{np.count_nonzero(~known):,} rows are left out because their outcome is not known yet: their "
+        f"{timeline.name!r} is after {latest}."
+    )
 
 
 def _piece(block: Block, text: dict[str, pa.Array], roles: Roles) -> Piece:
@@ -153,8 +238,10 @@ def _piece(block: Block, text: dict[str, pa.Array], roles: Roles) -> Piece:
     )
 
 
-def _groups(keys: Digests) -> Index | None:
+def _groups(keys: Digests | None) -> Index | None:
     """A number per group, where each blank is a group of its own; None if no two rows share one."""
+    if keys is None:
+        return None
     groups = pa.array(keys).dictionary_encode().indices.to_numpy().astype(np.int64)
     blank = keys == BLANK
     groups[blank] = len(groups) + np.arange(np.count_nonzero(blank))

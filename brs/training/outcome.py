@@ -1,7 +1,7 @@
 """What a training run leaves for one target: the model to save, and how far it can be trusted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from brs.arrays import Index
 from brs.evaluation.delong import auc_standard_error, placements
 from brs.evaluation.metrics import auc
 from brs.evaluation.profit import Campaign, Stakes
+from brs.evaluation.reliance import Reliance, measure_reliance
 from brs.evaluation.thinning import Thinned, thin
 from brs.model import Model
 from brs.models.catalog import COMMITTEE
@@ -36,6 +37,8 @@ class Outcome:
     chosen: Candidate
     model: Model
     campaign: Campaign | None
+    reliance: Reliance
+    used: Index  # Where the saved model's variables are in the problem's table.
 
     @cached_property
     def tested(self) -> Thinned:
@@ -61,26 +64,28 @@ class Outcome:
         placed = [placements(labels, scores, k) for k in sizeable]
         return sum(own.auc - 0.5 for own in placed) > CHANCE_Z * sum(own.variance**0.5 for own in placed)
 
-    @cached_property
-    def used(self) -> Index:
-        """Where the saved model's variables are in the problem's table."""
-        return used_variables(self.problem, self.selections)
-
     def periods(self) -> pd.DataFrame:
-        """With a time column: each validated period's rows and the saved kind of model's AUC on them."""
-        records, positive = [], self.model.classes.positive
-        for fold in self.problem.folds:
-            if fold.period is not None:
-                some = thin(self.problem.sample.labels.take(fold.held_out), DESCRIBED_ROWS)
-                rows = self.problem.among_judged(replace(fold, held_out=fold.held_out[some.rows]))
-                y, weights, scores = some.labels.y, some.labels.weights, self.chosen.probabilities[rows]
-                rate = np.nan if positive is None else np.average(y == positive, weights=weights)
-                quality, error = (
-                    auc(y, scores, positive, weights),
+        """With a time column: each validated period's rows and rate, and the AUC on those held out."""
+        problem, positive, records = self.problem, self.model.classes.positive, []
+        for period in sorted({fold.period for fold in problem.folds if fold.period is not None}):
+            assert problem.timeline
+            rows, held = (
+                np.flatnonzero(p == period) for p in (problem.periods, problem.periods[problem.judged])
+            )
+            some = thin(problem.judged_labels.take(held), DESCRIBED_ROWS)
+            scores = self.chosen.probabilities[held[some.rows]]
+            records.append(
+                (
+                    problem.timeline.describe(rows),
+                    len(rows),
+                    len(held),
+                    np.nan if positive is None else problem.sample.labels.take(rows).rates()[positive],
+                    auc(some.labels.y, scores, positive, some.labels.weights),
                     auc_standard_error(some.labels, scores, positive),
                 )
-                records.append((fold.period, len(fold.held_out), rate, quality, error))
-        return pd.DataFrame(records, columns=["period", "rows", "positive_rate", "auc", "standard_error"])
+            )
+        columns = ["period", "rows", "validated_rows", "positive_rate", "auc", "standard_error"]
+        return pd.DataFrame(records, columns=columns)
 
 
 def conclude(
@@ -93,6 +98,10 @@ def conclude(
     """Validate every model and the committee, and assemble the one to save."""
     candidates = validate(problem, fitted, committee=COMMITTEE in models)
     chosen = choose(candidates)
-    model, campaign = assemble(problem, selections, chosen, stakes)
-    model = centred(problem, selections, model)
-    return Outcome(problem, selections, candidates, chosen, model, campaign)
+    used, variables = used_variables(problem, selections), problem.sample.table.variables
+    reliance = measure_reliance(problem, chosen, used)
+    place = {name: i for i, name in enumerate(reliance.columns)}
+    used = used[np.argsort([place.get(variables[v].columns[0], len(place)) for v in used], kind="stable")]
+    model, campaign = assemble(problem, used, chosen, stakes)
+    model = centred(problem, used, model)
+    return Outcome(problem, selections, candidates, chosen, model, campaign, reliance, used)

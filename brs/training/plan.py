@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from brs.binning.calendar import Calendar
+from brs.days import resolve_day
 from brs.errors import InputError, listing
 from brs.evaluation.profit import Stakes
 from brs.job import Job
@@ -38,14 +39,11 @@ class Plan:
     models: tuple[str, ...]
     experiment: str
     destinations: dict[str, Destination]  # Per target.
+    calendar: Calendar
 
     @cached_property
     def data_digest(self) -> str:
         return fingerprint(self.table, [Path(file) for file in self.job.labels])
-
-    @property
-    def calendar(self) -> Calendar:
-        return Calendar(self.job.date_order, self.job.as_of, self.roles.time)
 
     @property
     def stakes(self) -> Stakes | None:
@@ -88,7 +86,8 @@ def plan_job(job: Job, table: FileTable) -> Plan:
         if folder:
             check_model_destination(folder)
         destinations[target] = Destination(name, folder)
-    return Plan(job, table, roles, settings, models, experiment, destinations)
+    calendar = Calendar(job.date_order, resolve_day(job.as_of), horizon=job.horizon)
+    return Plan(job, table, roles, settings, models, experiment, destinations, calendar)
 
 
 def experiment_name(job: Job) -> str:

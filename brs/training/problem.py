@@ -2,7 +2,8 @@
 
 import zlib
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -11,15 +12,18 @@ import pyarrow as pa
 from brs.arrays import Index
 from brs.binning.calendar import Calendar
 from brs.binning.table import Binned, bin_table, no_usable_column
+from brs.errors import InputError
 from brs.sample import Labels, Sample
 from brs.settings import Settings
-from brs.tables.dates import DateOrder
+from brs.tables.dates import day_of
 from brs.tables.digests import Digests
 from brs.tables.labels import UNLABELLED, Target
 from brs.threads import Spread, stream_map
-from brs.training.folds import Fold, Timeline, forward_folds, random_folds
+from brs.training.copies import find_copies, with_copies_grouped
+from brs.training.folds import Fold, forward_folds, random_folds
 from brs.training.guards import leaks
-from brs.training.ingest import Ingested
+from brs.training.ingest import Ingested, Roles
+from brs.training.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,15 @@ class Problem:
     settings: Settings
     seed: int
     set_aside: dict[str, str]
-    id_column: str | None
+    roles: Roles
     table_rows: Index  # Where the sample's rows are in the table that was read.
     keys: Digests | None  # Of each row's group or id.
+    timeline: Timeline | None
+    copies: Index | None  # A number per row that its copies share.
+    calendar: Calendar
+    day: date | None  # That the table describes, or its latest time.
+    leaking: frozenset[str]  # The columns that were set aside as leaks.
+    notices: tuple[str, ...]
 
     def rng(self, step: str, fold: Fold) -> np.random.Generator:
         """Random numbers for one step on one fold, whatever else is run and in whichever order."""
@@ -40,7 +50,7 @@ class Problem:
 
     @property
     def by_time(self) -> bool:
-        return not self.folds[0].saved
+        return self.timeline is not None
 
     @cached_property
     def judged(self) -> Index | slice:
@@ -53,6 +63,17 @@ class Problem:
     def judged_labels(self) -> Labels:
         return self.sample.labels.take(self.judged)
 
+    @cached_property
+    def periods(self) -> Index:
+        """Each row's period. Without a time column there is one."""
+        timeline = self.timeline
+        return timeline.periods(self.settings.folds) if timeline else np.zeros(len(self.table_rows), np.int64)
+
+    @cached_property
+    def latest_rows(self) -> Index:
+        """The rows of the latest period, or without a time column all."""
+        return np.flatnonzero(self.periods == self.periods.max())
+
     def among_judged(self, fold: Fold) -> Index:
         """Where a fold's held-out rows are among the out-of-fold scores."""
         return (
@@ -60,19 +81,17 @@ class Problem:
         )
 
 
-def binarize(
-    ingested: Ingested, settings: Settings, calendar: Calendar, *, guard: bool, spread: Spread = stream_map
-) -> Binned:
+def binarize(ingested: Ingested, settings: Settings, *, guard: bool, spread: Spread = stream_map) -> Binned:
     """Code every column. No label is looked at, so all targets and folds share the result."""
     roles = ingested.roles
     with closing(ingested.spool) as spool:
         binned = bin_table(
             spool,
-            roles.features,
+            roles.spooled,
             settings.binning,
             roles.categorical,
             roles.keep,
-            calendar=calendar,
+            calendar=ingested.calendar,
             drop_row_numbers=guard,
             spread=spread,
         )
@@ -81,33 +100,65 @@ def binarize(
 
 
 def pose(
-    ingested: Ingested,
-    binned: Binned,
-    target: Target,
-    settings: Settings,
-    seed: int,
-    *,
-    guard: bool,
-    date_order: DateOrder | None = None,
+    ingested: Ingested, binned: Binned, target: Target, settings: Settings, seed: int, *, guard: bool
 ) -> Problem:
     """Take the target's labelled rows, set leaking columns aside if asked to `guard`, and draw the folds."""
     labels = Labels(target.y, len(target.classes.labels), ingested.groups, ingested.weights)
     sample, rows = Sample(binned.table, labels), np.flatnonzero(target.y != UNLABELLED)
     if len(rows) < len(labels):
         sample = sample.take(rows=rows)
-    suspects = leaks(sample) if guard else {}
+    suspects = leaks(sample, binned.late) if guard else {}
     kept = {v.name for v in sample.table.variables if ingested.roles.keep.issuperset(v.columns[:1])}
     set_aside = binned.set_aside | {name: why for name, why in suspects.items() if name not in kept}
     usable = np.flatnonzero([variable.name not in set_aside for variable in sample.table.variables])
     if not len(usable):
         raise no_usable_column(set_aside)
+    leaking = frozenset(v.columns[0] for v in sample.table.variables if v.name in set_aside).difference(
+        sample.table.variables[v].columns[0] for v in usable
+    )
     if len(usable) < len(sample.table.variables):
         sample = sample.take(usable)
-    if ingested.roles.time:
-        timeline = Timeline.of(ingested.roles.time, ingested.times, date_order).take(rows)
-        folds = forward_folds(sample.labels, timeline, target, settings, seed)
+    notices = []
+    if (copies := find_copies(sample)) is not None:
+        sample = replace(sample, labels=with_copies_grouped(sample.labels, copies))
+        notices.append(
+            f"{len(copies) - copies.max() - 1:,} rows repeat another row, so each stays in one fold with its "
+            "copies. Did a join fan out, or were rows oversampled?"
+        )
+    calendar, timeline = ingested.calendar, ingested.timeline and ingested.timeline.take(rows)
+    day = calendar.as_of if binned.day is None else day_of(binned.day)
+    if timeline:
+        folds = forward_folds(sample.labels, timeline, target, settings, seed, calendar.horizon, copies)
     else:
+        _check_outcomes_are_known(day, calendar.horizon)
         folds = random_folds(sample.labels, target, settings, seed)
-    table_rows = np.flatnonzero(ingested.labelled)[rows]
-    keys = ingested.keys if ingested.keys is None or len(rows) == len(labels) else ingested.keys[rows]
-    return Problem(target, sample, folds, settings, seed, set_aside, ingested.roles.id, table_rows, keys)
+    return Problem(
+        target,
+        sample,
+        folds,
+        settings,
+        seed,
+        set_aside,
+        ingested.roles,
+        np.flatnonzero(ingested.labelled)[rows],
+        ingested.keys if ingested.keys is None or len(rows) == len(labels) else ingested.keys[rows],
+        timeline,
+        copies,
+        calendar,
+        day,
+        leaking,
+        tuple(notices),
+    )
+
+
+def _check_outcomes_are_known(day: date | None, horizon: int | None) -> None:
+    """Refuse a table without times whose one day is less than the horizon ago."""
+    if not horizon:
+        return
+    if day is None:
+        raise InputError("A horizon needs the day that each row describes. Give --time or --as-of.")
+    if day > date.today() - timedelta(horizon):
+        raise InputError(
+            f"The table describes {day}, less than the horizon ago, so its outcomes are not known yet. "
+            f"Train on a table of today-{horizon}d or earlier."
+        )

@@ -9,8 +9,9 @@ from sklearn.metrics import roc_auc_score
 import brs
 from brs.binning.calendar import Calendar
 from brs.binning.coder import Coder
+from brs.binning.dated import moves_with_the_clock
 from brs.binning.table import bin_table
-from brs.binning.variables import MISSING, Categorical, moves_with_the_clock
+from brs.binning.variables import MISSING, Categorical
 from brs.errors import InputError
 from brs.settings import BinningSettings
 from brs.tables.cells import read_cells
@@ -51,8 +52,7 @@ def learn(frame, categorical=(), **calendar):
     spool, table = Spool(), FrameTable(frame)
     for block in table.blocks(table.columns):
         spool.append(read_cells(block.columns, table.columns, "."))
-    names = [name for name in table.columns if name != calendar.get("time")]
-    binned = bin_table(spool, names, BinningSettings(), categorical, calendar=Calendar(**calendar))
+    binned = bin_table(spool, table.columns, BinningSettings(), categorical, calendar=Calendar(**calendar))
     spool.close()
     return binned
 
@@ -85,7 +85,7 @@ def test_dates_give_ages_weekdays_and_gaps(typed):
         *["birth: days to seen", "birth: days to contractEnd", "seen: days to contractEnd"],
     ]
     age, weekday = typed.table.variables[:2]
-    assert day_of(age.clock.day) == EXPORTED
+    assert day_of(age.recency.day) == EXPORTED
     assert "2024-06-30" in typed.notices[0]
     assert age.edges[0] == 0.5
     assert weekday.describe(*[typed.table.codes[1, 0]] * 2) == "Sunday"
@@ -143,7 +143,7 @@ def test_placeholders_and_sentinels_do_not_move_the_day():
     text = spelt(customers(), "%Y-%m-%d")
     text.loc[30:35, "seen"] = ["?", "0000-00-00", "never", "0", "9999-12-31", "2025-06-01"]
     binned = learn(text)
-    assert day_of(binned.table.variables[0].clock.day) == EXPORTED
+    assert day_of(binned.table.variables[0].recency.day) == EXPORTED
     assert binned.table.codes[0, 30:36].tolist() == [MISSING] * 4 + [1, 2]
     assert "2 values that are not dates" in binned.notices[0]
     assert np.array_equal(code(binned, text), binned.table.codes)
@@ -152,27 +152,19 @@ def test_placeholders_and_sentinels_do_not_move_the_day():
             code(binned, text.assign(seen=odd))
 
 
-def test_a_later_export_gets_the_same_ages(typed, monkeypatch):
+def test_a_later_export_gets_the_same_ages(typed):
     later = customers(day=EXPORTED + timedelta(350))
     assert np.array_equal(code(typed, later, as_of=EXPORTED + timedelta(350)), typed.table.codes)
     for rows in (later, later[:1]):
-        with pytest.raises(InputError, match=r"from 2024-06-30.*'seen'.*--as-of"):
+        with pytest.raises(InputError, match=r"seems to describe 2025-06-15.*'seen'.*--as-of"):
             code(typed, rows)
-
-    class Later(date):
-        @classmethod
-        def today(cls):
-            return date.today() + timedelta(350)
-
-    monkeypatch.setattr("brs.binning.dated.date", Later)
-    assert np.array_equal(code(typed, later), typed.table.codes)
 
 
 def test_after_an_as_of_in_training_scoring_counts_from_today():
     binned = learn(customers(), as_of=EXPORTED)
     fresh = customers(day=date.today())
     assert np.array_equal(code(binned, fresh)[0], binned.table.codes[0])
-    assert str(date.today()) in Coder(binned.table.variables, FrameTable(fresh)).notices()[0]
+    assert str(date.today()) in notices(binned, fresh)
 
 
 def test_ages_are_counted_from_each_rows_time(typed):
@@ -210,7 +202,7 @@ def test_numbers_as_dates_may_have_sentinels_and_a_typing_error():
     numbers.loc[30:35, "seen"] = [0, 99999999, -1, 20240230, 99991231, 19000101]
     binned = learn(numbers)
     age = binned.table.variables[0]
-    assert day_of(age.clock.day) == EXPORTED
+    assert day_of(age.recency.day) == EXPORTED
     assert binned.table.codes[0, 30:36].tolist() == [MISSING] * 4 + [1, age.n_ranges]
     assert "1 values that are not dates, such as '20240230'" in binned.notices[0]
     assert np.array_equal(code(binned, numbers), binned.table.codes)
@@ -222,7 +214,9 @@ def test_numbers_as_dates_may_have_sentinels_and_a_typing_error():
 def test_a_few_numbers_are_dates_if_their_name_or_role_says_so(typed):
     frame = customers().apply(compact)
     assert np.array_equal(learn(frame.assign(t=20240630), time="t").table.codes, typed.table.codes)
-    assert day_of(learn(frame.assign(SnapshotDate=20240701)).table.variables[0].clock.day) == date(2024, 7, 1)
+    assert day_of(learn(frame.assign(SnapshotDate=20240701)).table.variables[0].recency.day) == date(
+        2024, 7, 1
+    )
 
 
 def test_an_as_of_day_stands_in_for_a_missing_time(typed):
@@ -231,8 +225,7 @@ def test_an_as_of_day_stands_in_for_a_missing_time(typed):
     for rows in (customers(), frame.assign(month=None), frame):
         assert np.array_equal(code(binned, rows, as_of=EXPORTED), typed.table.codes)
     assert np.array_equal(code(binned, frame, as_of=date(2025, 1, 1)), typed.table.codes)
-    with pytest.raises(InputError, match=r"no column 'month'.*--as-of"):
-        code(binned, customers())
+    assert np.array_equal(code(binned, customers()), typed.table.codes)
     assert "no 'month'" in notices(binned, frame.assign(month=None))
 
 
@@ -279,7 +272,7 @@ def test_a_column_with_remarks_takes_new_ones_but_no_broken_date():
 @pytest.mark.parametrize(("name", "step"), [("left", 5), ("churn_date", 1)])
 def test_the_date_of_a_later_outcome_does_not_move_the_day(name, step):
     left = pd.Series(pd.Timestamp(EXPORTED) + pd.to_timedelta(np.arange(400) % 90, "D"))[::step]
-    assert day_of(learn(customers().assign(**{name: left})).table.variables[0].clock.day) == EXPORTED
+    assert day_of(learn(customers().assign(**{name: left})).table.variables[0].recency.day) == EXPORTED
 
 
 def test_names_stay_unique_and_a_date_can_be_a_category():

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +98,7 @@ def test_groups_keep_one_customers_rows_from_vouching_for_each_other():
     rng = np.random.default_rng(0)
     person = np.arange(400).repeat(6)
     X, y = rng.normal(size=(400, 6))[person], (rng.random(400) < 0.4)[person]
+    X[:, 0] = rng.normal(size=len(X))  # Exact copies would be grouped anyway.
     assert fast().fit(X, y).model_.validated_auc > 0.8
     assert fast().fit(X, y, groups=person).model_.validated_auc < 0.6
 
@@ -107,6 +110,32 @@ def test_missingness_alone_is_found():
     model = fast().fit(X.assign(c=X["c"].mask(blank)), rng.random(2000) < np.where(blank, 0.6, 0.05))
     assert model.selected_[0] == "c"
     assert model.validation_["auc"].min() > 0.78
+
+
+def test_the_leak_guards_are_on_for_a_dataframe(customers):
+    X, y = customers.drop(columns="churn").assign(gone=customers.churn == "yes"), customers.churn
+    with pytest.warns(brs.Notice, match="giving the label away: 'gone'"):
+        assert "gone" not in fast().fit(X, y).selected_
+    assert fast(guard_leaks=False).fit(X, y).selected_[0] == "gone"
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "scores", "contributions"])
+def test_scoring_warns_of_an_emptied_or_respelled_column(customers, method):
+    X = customers[["contract", "monthly_fee"]]
+    call = getattr(fast().fit(X, customers.churn), method)
+    for name, value in {"contract": "yearly", "monthly_fee": np.nan}.items():
+        with pytest.warns(brs.Notice, match=name) as caught:
+            call(X.assign(**{name: value}))
+        assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        call(X)
+
+
+def test_columns_are_ranked_by_what_the_model_relies_on():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"flag": rng.integers(2, size=6000), "tenure": rng.normal(size=6000)})
+    model = fast().fit(X, 0.7 * X.flag + 1.5 * X.tenure + rng.logistic(size=6000) > 1)
+    assert model.selected_ == model.reliance_.index.tolist() == ["tenure", "flag"]
 
 
 def test_a_class_of_two_rows_still_gets_a_probability():

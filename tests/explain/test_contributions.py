@@ -41,7 +41,7 @@ def planted(n_classes, n_rows=2400):
 def trained(request):
     frame = planted(request.param)
     outcome = outcome_of(frame, "y", models=KINDS, method=SMALL)
-    models = {c.name: assemble(outcome.problem, outcome.selections, c, None)[0] for c in outcome.candidates}
+    models = {c.name: assemble(outcome.problem, outcome.used, c, None)[0] for c in outcome.candidates}
     bags = tuple(models[kind].bags[0] for kind in KINDS)
     assert all(len(fold.pairs) for fold in bags[0].folds)
     stack = Stack(np.linspace(0.05, 0.2, len(bags)), np.arange(request.param) / 7)

@@ -69,7 +69,7 @@ def test_reasons_follow_the_contributions(customers):
 
 def test_with_more_classes_they_explain_the_prediction():
     frame = pd.DataFrame({"x": np.tile(["p", "q", "r"], 60)})
-    table = fit(frame, frame.x.str.upper().rename("y")).scores(frame[:3], reasons=1)
+    table = fit(frame, frame.x.str.upper().rename("y"), guard_leaks=False).scores(frame[:3], reasons=1)
     assert table.prediction.tolist() == ["P", "Q", "R"]
     assert table.reason_1.tolist() == ["x = p, raises", "x = q, raises", "x = r, raises"]
 

@@ -21,6 +21,7 @@ from brs.scoring import Scoring
 from brs.store.folder import load_model, save_model
 from brs.synthetic import telecom_customers
 from brs.tables.frames import FrameTable
+from brs.training.assembly import assemble
 from support import Shell, outcome_of
 
 STORED = Path(__file__).parents[1] / "store" / "formats" / "1"
@@ -70,9 +71,9 @@ def every_scorer(n_classes):
     """A committee in which every kind of model but the SVM has a say."""
     frame = random_table(n_classes, 900, n_classes)
     names = [name for name in TITLES if name not in ("svm", COMMITTEE)]
-    models = [outcome_of(frame, "y", models=[name], method=SMALL, id="score").model for name in names]
+    outcome = outcome_of(frame, "y", models=names, method=SMALL, id="score")
+    models = [assemble(outcome.problem, outcome.used, c, None)[0] for c in outcome.candidates]
     bags = tuple(model.bags[0] for model in models)
-    assert len({tuple(v.name for v in model.variables) for model in models}) == 1
     assert all(len(fold.pairs) for fold in bags[0].folds)
     stack = Stack(np.linspace(0.05, 0.2, len(bags)), np.linspace(0.3, -0.3, n_classes))
     return replace(
@@ -276,7 +277,7 @@ def test_the_as_of_day_stands_in_for_a_missing_time(database, as_of):
 
 def test_dates_that_are_not_iso_or_lie_past_the_day_get_no_score(database):
     frame = subscriptions(1, date.today() - timedelta(45))[:7]
-    frame["seen"] = ["2020-01-31", "31/01/2020", "soon", "2020-01-31 bc", "2020-02-30", "20201301", "2020013"]
+    frame["seen"] = ["2020-01-31", "31/01/2020", "soon", "2020-01-31 bc", "2020-02-30", "20201301", "202013"]
     database.load(frame)
     assert database.scores(dated()).sort_values("id")["score"].isna().tolist() == [False] + [True] * 6
     future = subscriptions(1, date.today() + timedelta(600))[:100]
@@ -284,6 +285,28 @@ def test_dates_that_are_not_iso_or_lie_past_the_day_get_no_score(database):
         Scoring(dated(), FrameTable(future)).probabilities()
     database.load(future)
     assert database.scores(dated())["score"].isna().all()
+
+
+@pytest.mark.parametrize("n_rows", [1, 10, 400])
+@pytest.mark.parametrize("days_ago", [0, 4, 40, 300, 3000])
+def test_the_tables_day_is_found_as_in_python(database, days_ago, n_rows):
+    frame = subscriptions(1, date.today() - timedelta(days_ago))[:n_rows]
+    database.load(frame)
+    try:
+        Scoring(dated(), FrameTable(frame)).probabilities()
+    except InputError:
+        assert days_ago > 40 and database.scores(dated())["score"].isna().all()
+    else:
+        assert_same(database.scores(dated()), dated(), frame)
+
+
+@pytest.mark.parametrize("pattern", ["%Y%m", "%Y-%m"])
+def test_months_and_a_relative_day(database, pattern):
+    frame = subscriptions(1, date.today())[:100]
+    frame["joined"] = pd.to_datetime(frame["joined"]).dt.strftime(pattern)
+    database.load(frame)
+    calendar = Calendar(as_of=date.today() - timedelta(9))
+    assert_same(database.scores(dated(), as_of="today-9d"), dated(), frame, calendar)
 
 
 def test_the_command_prints_the_statement_alone(tmp_path):

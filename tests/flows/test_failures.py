@@ -10,7 +10,7 @@ import pytest
 
 import brs
 from brs.synthetic import telecom_customers
-from support import finish, living, wait_until, write_job
+from support import finish, living, run_until, wait_until, write_job
 
 # A step is printed as it ends, so a kill at that moment falls in the next one.
 STEPS = ["changes", "Ingest", "Binarize", "folds", "Select", "RLR", "Evaluate", "Compare", "Log to MLflow"]
@@ -19,13 +19,6 @@ STEPS = ["changes", "Ingest", "Binarize", "folds", "Select", "RLR", "Evaluate", 
 @pytest.fixture(scope="module")
 def table():
     return telecom_customers(24_000, seed=5)
-
-
-def run_until(shell, step, *words):
-    process = shell.start(*words)
-    while step not in (line := process.stderr.readline()):
-        assert re.match(r" *\d", line), line
-    return process
 
 
 def test_a_kill_at_any_step_leaves_a_champion_and_the_next_run_cleans_up(remote, ui, table):

@@ -7,6 +7,7 @@ import pytest
 
 from brs.job import make_job
 from brs.synthetic import telecom_customers
+from snapshots import TODAY, snapshot, stacked
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -24,6 +25,10 @@ def test_the_examples_run(page, remote, customers):
     for name in ("customers.csv", "exports/customers-1.csv"):
         customers.to_csv(shell.folder / name, index=False)
     telecom_customers(600, seed=1).to_csv(shell.folder / "new_customers.csv", index=False)
+    (shell.folder / "snapshots").mkdir()
+    for month, rows in stacked().groupby("month"):
+        rows.to_csv(shell.folder / f"snapshots/{month:%Y-%m}.csv", index=False)
+    snapshot(TODAY).drop(columns=["month", "lapsed"]).to_csv(shell.folder / "exports/today.csv", index=False)
     text, script = page.read_text(), []
     for block in BLOCK.finditer(text):
         language, code = block.groups()

@@ -19,13 +19,15 @@ def test_four_weekly_drops_then_a_rollback(remote, ui):
     decisions = ["promoted", "unchanged", "promoted", "kept"]
     assert [result["decision"] for result in results] == decisions
     assert [(r["version"], r["champion"]) for r in results] == [(1, True), (1, True), (2, True), (3, False)]
-    assert results[1] | {"decision": 0, "reason": 0} == results[0] | {"decision": 0, "reason": 0}
+    assert results[1] | (undecided := {"decision": 0, "code": 0, "reason": 0}) == results[0] | undecided
 
     logged = remote.mlflow().get_run(results[2]["run_id"]).data
     assert (logged.tags["decision"], logged.tags["reason"]) == ("promoted", results[2]["reason"])
     assert logged.metrics["new_rows"] == 3000 and logged.metrics["psi_largest"] < 0.1
-    wait_until(lambda: len(ui.events("weekly")) == 4)
-    assert [event["event"] for event in ui.events("weekly")] == [f"brs.retrain.{word}" for word in decisions]
+    wait_until(lambda: len(ui.events("weekly")) == 5)
+    assert [event["event"] for event in ui.events("weekly")] == [
+        f"brs.retrain.{word}" for word in [*decisions, "broken"]
+    ]
     assert results[3]["reason"][:40] in ui.ask_prefect("artifacts/weekly-retrain/latest")["data"]
 
     def folder_holds():

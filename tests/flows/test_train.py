@@ -95,5 +95,5 @@ def test_servers_named_in_the_environment_win(runs, ui, tmp_path):
         "train", data, "--target", "churn", "--id", "customer_id", "--name", "remote", *QUICK
     )
     assert ui.flow_state(runs.shell.mlflow().get_run(result["run_id"])) == "COMPLETED"
-    assert other.json("evaluate", "remote", data)["validated_auc"] == result["auc"]
+    assert other.json("evaluate", "remote", runs.shell.folder / "new.csv")["validated_auc"] == result["auc"]
     assert {path.name for path in other.home.iterdir()} == {".gitignore", "locks", "reports", "running"}

@@ -99,7 +99,8 @@ def test_thinning_keeps_rare_classes_and_the_population():
     ("auc", "losses", "dominant"),
     [
         (0.94, [0.22, 0.02], "a"),
-        (0.70, [0.17, 0.01], "a"),
+        (0.70, [0.17, 0.01], None),
+        (0.97, [0.24, 0.07], "a"),
         (0.76, [0.11, 0.01], None),
         (0.99, [0.20, 0.10], None),
         (0.99, [0.03, 0.00], None),

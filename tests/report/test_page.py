@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from brs.binning.coder import Coder
 from brs.binning.learn import learn_variable
-from brs.errors import InputError
 from brs.evaluation import details
 from brs.evaluation.drift import Drift
 from brs.evaluation.profit import Stakes
 from brs.report import markdown, page
 from brs.report.artifacts import REPORT, write_artifacts
 from brs.report.summary import summarise
-from brs.retraining.verdict import Duel, Verdict
+from brs.retraining.facts import Comparison, PairedTest
+from brs.retraining.measuring import Champion, Judgement, judge, own_facts
 from brs.settings import make_settings
 from brs.tables.cells import read_cells
 from brs.tables.frames import FrameTable
@@ -50,17 +49,17 @@ class Page(HTMLParser):
         self.parts += [data] * ("style" not in self.open)
 
 
-def text_of(outcome, notices=(), verdict=None):
+def text_of(outcome, notices=(), judgement=None):
     bins = details.bins_by_variable(outcome)
-    return Page(page.render(outcome, summarise(outcome, notices, verdict), bins)).text
+    return Page(page.render(outcome, summarise(outcome, notices, judgement), bins)).text
 
 
 def bins_of(outcome):
     return details.bin_shares(outcome, details.bins_by_variable(outcome))
 
 
-def all_files(outcome, folder, notices=(), verdict=None):
-    write_artifacts(outcome, summarise(outcome, notices, verdict), folder)
+def all_files(outcome, folder, notices=(), judgement=None):
+    write_artifacts(outcome, summarise(outcome, notices, judgement), folder)
     return {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
 
 
@@ -100,21 +99,23 @@ def test_the_page_opens_with_the_answer_and_has_every_part(churn, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("duel", "deserves", "words"),
+    ("test", "passes", "words"),
     [
-        (Duel(900, "AUC", 0.8, 0.7, 0.001), True, "It beats the champion, version 3"),
-        (Duel(900, "AUC", 0.71, 0.7, 0.4), False, "It is level with the champion"),
-        (Duel(900, "log loss", 0.8, 0.7, 0.01), False, "It is behind the champion"),
-        (None, True, "It was not tested against the champion"),
+        (PairedTest("AUC", 0.8, 0.7, 0.001), True, "It beats the champion, version 3"),
+        (PairedTest("AUC", 0.71, 0.7, 0.4), True, "It is level with the champion"),
+        (PairedTest("AUC", 0.6, 0.7, 0.01), False, "It is behind the champion"),
+        (None, False, "It was not tested against the champion"),
     ],
 )
-def test_the_champion_and_drift(churn, duel, deserves, words):
+def test_the_champion_and_drift(churn, test, passes, words):
     drift = Drift(2500, 0.02, {"age": 0.01, "contract": 0.61}, ("contract",), False)
-    verdict = Verdict(3, deserves, "Because of this.", duel, drift)
-    summary, text = summarise(churn, [drift.notice], verdict), text_of(churn, verdict=verdict)
-    assert words in " ".join(summary.answer) and ("does not pass" in summary.answer[-1]) != deserves
+    comparison = test and Comparison("new rows", 900, test, PairedTest("log loss", 0.3, 0.3, 1))
+    facts = replace(own_facts(churn), champion=3, champion_auc=0.7, comparison=comparison)
+    judgement = Judgement(facts, drift)
+    summary, text = summarise(churn, [drift.notice], judgement), text_of(churn, judgement=judgement)
+    assert words in " ".join(summary.answer) and ("does not pass" in summary.answer[-1]) != passes
     assert summary.notices == (drift.notice,)
-    assert "Because of this." in text and "contract 0.610 age 0.010" in text
+    assert judgement.verdict.reason in text and "contract 0.610 age 0.010" in text
 
 
 def test_names_and_values_stay_text(customers, tmp_path):
@@ -140,12 +141,15 @@ def test_no_file_holds_one_customers_value(customers, tmp_path):
     (block,) = spoilt.blocks(["balance"])
     column = read_cells(block.columns, ["balance"], ".").column(0)
     notices = [learn_variable("balance", column, make_settings().binning).notice]
-    with pytest.raises(InputError, match="stray@") as refusal:
-        Coder([v for v in outcome.model.variables if v.name == "balance"], spoilt).codes(block)
-    verdict = Verdict(1, True, f"The champion cannot read this table: {refusal.value}")
-    files = all_files(outcome, tmp_path, notices, verdict)
+    dated = frame.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(frame.index % 300, "D"))
+    champion = Champion(1, outcome_of(dated, id="customer_id", models="rlr").model, None)
+    judgement = judge(outcome, champion, FrameTable(frame.assign(day="03/04/1987")))
+    assert "cannot read" in judgement.verdict.reason
+    files = all_files(outcome, tmp_path, notices, judgement)
     assert not [
-        name for name, text in files.items() if re.search(r"example\.com|C000|3,?827,?16|7,?654,?3", text)
+        name
+        for name, text in files.items()
+        if re.search(r"example\.com|1987|C000|3,?827,?16|7,?654,?3", text)
     ]
     assert "stray@" in notices[0] and "not numbers count as missing" in files[REPORT]
     bins = bins_of(outcome).groupby("variable")
@@ -170,7 +174,16 @@ def test_missingness_and_weekdays_show_in_the_bins():
     assert bins.loc[("x", "missing"), "share_True"] == pytest.approx(0.4, abs=0.04)
     assert all(re.fullmatch(r"(up to|over|\S{1,8} to) \S{1,8}|missing", name) for name in bins.loc["x"].index)
     assert bins.loc[("day: weekday", "Monday"), "rows"] == (day.day_of_week == 0).sum()
-    assert "One column, 'x', dominates" in text_of(outcome)
+    assert "dominates" not in text_of(outcome)
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_leak_below_the_guards_bar_is_pointed_out_and_ranked_first(customers, copies):
+    noise = np.random.default_rng(0).normal(size=(copies, len(customers)))
+    leaks = {f"status_{i}": 2.4 * (customers.churn == "yes") + own for i, own in enumerate(noise)}
+    summary = summarise(outcome_of(customers.assign(**leaks), id="customer_id"))
+    assert re.match(r"One column, 'status_\d', dominates", summary.notices[0])
+    assert re.search(r"shuffled: status_\d", summary.top_variables) and summary.columns[0] in leaks
 
 
 def test_weights_give_the_populations_figures(customers):
@@ -204,7 +217,7 @@ def test_a_fall_in_the_latest_period_is_shown_and_pointed_out():
     frame["churn"] = (frame["a"] + frame["b"]) * (frame["month"] < 3) + rng.normal(size=4000) > 1
     outcome = outcome_of(frame, time="month", models="rlr")
     text = text_of(outcome)
-    assert "AUC by period" in text and "in the latest period" in text and "3,000 later rows" in text
+    assert "AUC by period" in text and "in the latest period" in text and "2,000 of the later rows" in text
     assert all(f"{auc:.3f}" in text for auc in outcome.periods()["auc"])
     assert not summarise(outcome_of(frame[:3000], time="month", models="rlr")).notices
 

@@ -1,158 +1,84 @@
+"""The gate's rules, on made-up facts."""
+
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
 import pytest
 
-from brs.binning.calendar import Calendar
-from brs.retraining.gate import Champion, judge, training_rows
-from brs.synthetic import telecom_customers
-from brs.tables.frames import FrameTable
-from support import outcome_of
-
-OLD = 3000
+from brs.retraining.facts import Comparison, Estimate, Facts, NewRows, PairedTest, Rate
+from brs.retraining.gate import decide
 
 
-@pytest.fixture(scope="module")
-def table():
-    return telecom_customers(6000, seed=3)
-
-
-def crowned(frame, target="churn", **options):
-    outcome = outcome_of(frame, target, **options)
-    return Champion(1, outcome.model, training_rows(outcome))
-
-
-@pytest.fixture(scope="module")
-def champion(table):
-    """Deep trees alone, which recognise their training rows."""
-    return crowned(table[:OLD], id="customer_id", models="binary_rf", preset="default")
-
-
-def verdict(frame, champion, target="churn", **options):
-    options = {"models": "rlr"} | ({"id": "customer_id"} if "customer_id" in frame else {}) | options
-    return judge(outcome_of(frame, target, **options), champion, FrameTable(frame), Calendar())
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda t: t,
-        lambda t: t.sample(frac=1, random_state=0).iloc[:, ::-1].assign(extra=1),
-        lambda t: t.drop(columns="customer_id"),
-        lambda t: t.assign(customer_id=np.arange(len(t))[::-1]),
-        lambda t: t.assign(tenure_months=t.tenure_months + 1),
-    ],
-    ids=["grown", "reordered", "no id", "renumbered", "aged"],
-)
-def test_only_rows_that_neither_has_seen_are_compared(table, champion, change):
-    found = verdict(change(table), champion)
-    assert found.duel.n_rows == len(table) - OLD
-    assert found.deserves and found.duel.champion < 0.78
-
-
-def test_rows_that_look_alike_are_counted():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.integers(2, size=(3000, 2)), columns=["a", "b"])
-    frame["churn"] = rng.random(3000) < 0.1 + 0.3 * frame.a
-    assert verdict(frame, crowned(frame[:2000], models="rlr")).duel.n_rows == 1000
-
-
-def test_rows_that_get_their_label_later_are_new(table):
-    waiting = table.assign(churn=table.churn.where(table.index % 2 == 0))
-    assert verdict(table, crowned(waiting, id="customer_id", models="rlr")).duel.n_rows == len(table) // 2
-
-
-def test_a_new_snapshot_of_the_same_customers_can_replace_the_champion(table, champion):
-    found = verdict(table[OLD:].assign(customer_id=table.customer_id[:OLD].to_numpy()), champion)
-    assert found.deserves and "known customers" in found.reason
-
-
-def test_too_few_new_rows_keep_the_champion(table, champion):
-    found = verdict(table[: OLD + 60], champion)
-    assert not found.deserves and "Only 60 rows are new" in found.reason
-
-
-def test_scrambled_labels_keep_the_champion_even_if_only_the_new_ones_are(table, champion):
-    for start, words in [(0, "learnt nothing"), (OLD, "does not beat chance")]:
-        churn = table.churn.to_numpy().copy()
-        churn[start:] = np.random.default_rng(1).permutation(churn[start:])
-        found = verdict(table.assign(churn=churn), champion)
-        assert not found.deserves and words in found.reason
-
-
-def test_a_worse_model_is_kept_out(table, champion):
-    found = verdict(table, champion, models="smoother")
-    assert not found.deserves and found.reason.endswith("it is worse.") and found.duel.p_value < 0.05
-
-
-def test_more_classes_are_compared_by_log_loss(table):
-    champion = crowned(table[:OLD], "internet", id="customer_id", models="logitboost")
-    fair = verdict(table, champion, "internet", models="logitboost")
-    blind = outcome_of(
-        table.assign(monthly_fee=table.monthly_fee // 40), "internet", id="customer_id", models="rlr"
+def month(challenger=0.75, champion=0.75, p=0.5, losses=(0.55, 0.55, 0.5), alone=None, **others):
+    """The facts of a month with 3,000 new rows, against a champion whose record is .75."""
+    auc, loss = PairedTest("AUC", challenger, champion, p), PairedTest("log loss", *losses)
+    healthy = Facts(
+        Estimate(0.75, 0.008),
+        learnt=True,
+        champion=3,
+        champion_auc=0.75,
+        new_rows=NewRows(Estimate(challenger, 0.01), champion, alone),
+        comparison=Comparison("periods", 3000, auc, loss),
     )
-    weak = judge(blind, champion, FrameTable(table), Calendar())
-    assert fair.duel.measure == "log loss" and fair.deserves
-    assert not weak.deserves and weak.duel.challenger > weak.duel.champion
+    return replace(healthy, **others)
 
 
-@pytest.mark.parametrize("emptied", [False, True])
-def test_losing_a_column_brings_in_the_new_model_only_if_it_is_as_good(table, champion, emptied):
-    def without(*names):
-        return table.assign(**dict.fromkeys(names, np.nan)) if emptied else table.drop(columns=list(names))
-
-    vital = verdict(without("contract", "support_calls", "tenure_months"), champion)
-    assert not vital.deserves and "'contract'" in vital.reason and "is clearly below" in vital.reason
-    assert verdict(without("region"), champion).deserves
+def rates(observed, recorded=0.4, predicted=0.4, error=0.01):
+    return (Rate("The class 1", "the new rows", Estimate(observed, error), recorded, predicted),)
 
 
-def test_a_champion_without_digests_is_not_compared_on_rows_it_may_know(table, champion):
-    found = verdict(table, replace(champion, seen=None))
-    assert found.deserves and found.duel is None and "no record" in found.reason
+def validated(auc, error=0.008):
+    return Estimate(auc, error)
 
 
-def test_drift_is_measured_on_the_champions_bins(table, champion):
-    steady = verdict(table[OLD:], champion).drift
-    assert not steady.notice and max(steady.score, *steady.variables.values()) < 0.1
-    moved = verdict(table[OLD:].assign(monthly_fee=table.monthly_fee + 25), champion).drift
-    assert moved.shifted == ("monthly_fee",) and "'monthly_fee'" in moved.notice
-    p, q = (part.contract.value_counts(normalize=True) for part in (table[:OLD], table[OLD:]))
-    assert steady.variables["contract"] == pytest.approx(((q - p) * np.log(q / p)).sum())
+QUIET = ("worse", "miscalibrated", "too_few_new_rows", "incompatible")
+CASES = [
+    ("not_worse", month()),
+    ("not_worse", month(0.748, 0.75, 0.001)),
+    ("not_worse", month(0.71, 0.71)),
+    ("not_worse", month(rates=rates(0.46))),
+    ("not_worse", month(rates=rates(0.6, predicted=0.58))),
+    ("not_worse", month(rates=rates(0.6, error=0.08))),
+    ("not_worse", month(0.92, 0.92, auc=validated(0.9), champion_gate_auc=0.91)),
+    ("better", month(0.82, 0.75, 0.001, auc=validated(0.82))),
+    ("better", month(0.75, 0.5, 0.001, rates=rates(0.6))),
+    ("better", month(0.75, 0.3, 0.001, rates=rates(0.41))),
+    ("better", month(0.6, 0.5, 0.001, alone=0.76, auc=validated(0.6))),
+    ("worse", month(0.72, 0.75, 0.001)),
+    ("miscalibrated", month(losses=(0.6, 0.55, 0.001))),
+    ("no_better_than_chance", month(0.505, 0.5, alone=0.75)),
+    ("collapse", month(0.57, 0.53, 0.001, alone=0.55)),
+    ("collapse", month(auc=validated(0.6))),
+    ("collapse", month(0.85, 0.85, auc=validated(0.85), champion_auc=0.97)),
+    ("collapse", month(0.5, 0.5, auc=validated(0.5), learnt=False)),
+    ("collapse", month(0.55, 0.55, dropped=("a",))),
+    ("leap", month(0.97, 0.75, 0.001, auc=validated(0.97))),
+    ("leap", month(0.95, 0.75, 0.001)),
+    ("leap", month(auc=validated(0.97), same_data=True)),
+    ("rate_jump", month(rates=rates(0.66))),
+    ("rate_jump", month(rates=rates(0.2, recorded=None))),
+    ("rate_jump", month(0.75, 0.25, 0.001, rates=rates(0.53, 0.47, 0.47))),
+    ("leak", month(leaking=("last_purchase",))),
+    ("column_dropped", month(0.6, 0.75, 0.001, auc=validated(0.6), dropped=("a",))),
+    ("as_good", month(lost="It lacks 'a'.")),
+    ("column_lost", month(lost="It lacks 'a'.", auc=validated(0.71))),
+    ("worse", month(unpaired="The classes have changed.", auc=validated(0.71))),
+    ("too_few_new_rows", month(comparison=None, new_rows=None)),
+    ("incompatible", month(obstacle="It predicts another target.")),
+    ("first", Facts(validated(0.7), learnt=True)),
+    ("nothing_learnt", Facts(validated(0.51), learnt=False)),
+]
 
 
-def test_by_time_a_fresher_model_wins_after_a_recent_change():
-    rng = np.random.default_rng(0)
-    week, x = np.repeat(np.arange(60), 150), rng.normal(size=(9000, 2))
-    frame = pd.DataFrame(x, columns=["a", "b"]).assign(week=week)
-    frame["churn"] = x[:, 0] + 6 * (week >= 51) * x[:, 1] + rng.logistic(size=9000) > 2
-    found = verdict(frame, crowned(frame[week < 56], time="week", models="rmnl"), time="week", models="rmnl")
-    assert found.duel.n_rows == 600 and found.deserves and found.duel.ahead
+@pytest.mark.parametrize(("code", "facts"), CASES)
+def test_each_rule(code, facts):
+    verdict = decide(facts)
+    assert verdict.code == code, verdict.reason
+    assert verdict.promote == (code in ("first", "better", "not_worse", "as_good", "column_dropped"))
+    assert verdict.alarming == (not verdict.promote and code not in QUIET)
 
 
-def test_a_file_that_was_delivered_twice_has_no_new_rows(table, champion):
-    twice = pd.concat([table[: OLD + 500]] * 2, ignore_index=True).drop(columns="customer_id")
-    assert "Only 0 rows are new" in verdict(twice, champion).reason
-
-
-def test_a_few_stray_labels_do_not_bring_in_a_model_of_three_classes(table, champion):
-    found = verdict(table.assign(churn=table.churn.where(table.index > 3, "pending")), champion)
-    assert not found.deserves and "'pending'" in found.reason
-
-
-def test_a_champion_gives_way_once_a_column_that_it_uses_is_dropped(table, champion):
-    outcome = outcome_of(table[:OLD].drop(columns="contract"), id="customer_id", models="rlr")
-    found = judge(outcome, champion, FrameTable(table[:OLD]), Calendar(), ["contract"])
-    assert found.deserves and "'contract', which the job drops" in found.reason
-
-
-def test_a_sample_does_not_make_the_populations_columns_look_empty(table):
-    hit = table.churn == "yes"
-    population = table.assign(complaint=np.where(table.index % 20 < np.where(hit, 14, 1), 1.0, np.nan))
-    sample = population[hit | (table.index % 11 == 0)].assign(
-        w=np.where(hit, 1, 11)[hit | (table.index % 11 == 0)]
+def test_reasons_give_the_figures_and_a_likely_cause():
+    assert decide(month(rates=rates(0.66, 0.39, 0.41))).reason.startswith(
+        "The class 1 is 66.0% of the new rows, where version 3 had 39.0% and expects 41.0%. Are outcomes not"
     )
-    model = outcome_of(sample, id="customer_id", weight="w", models="rlr").model
-    assert model.missing_shares[model.columns.index("complaint")] == pytest.approx(
-        population.complaint.isna().mean(), abs=0.02
-    )
+    assert "relies most on 'status'" in decide(month(auc=validated(0.97), top_column="status")).reason

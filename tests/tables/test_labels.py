@@ -9,12 +9,18 @@ from brs.tables.labels import Classes, read_labels_file, read_target
     ("text", "labels", "positive", "y"),
     [
         (["1", "0", "", "1.0", "0", "0", "NA"], (0, 1), 1, [1, 0, -1, 1, 0, 0, -1]),
-        (["Yes", "yes ", "NO", "Yes", "NO"], ("NO", "Yes"), 0, [1, 1, 0, 1, 0]),
+        (["Yes", "yes ", "NO", "Yes", "NO"], ("NO", "Yes"), 1, [1, 1, 0, 1, 0]),
+        (["1", "1", "1", "0", "0"], (0, 1), 1, [1, 1, 1, 0, 0]),
+        (["1", "1", "1", "-1", "-1"], (-1, 1), 1, [1, 1, 1, 0, 0]),
+        (["stay", "stay", "stay", "go", "go"], ("go", "stay"), 0, [1, 1, 1, 0, 0]),
+        (["1", "1", "1", "2", "2"], (1, 2), 1, [0, 0, 0, 1, 1]),
         (["True", "false", "TRUE", "False"], (False, True), 1, [1, 0, 1, 0]),
         (["10", "2", "3"] * 2, (2, 3, 10), None, [2, 0, 1] * 2),
     ],
 )
-def test_spellings_merge_blanks_stay_out_and_the_rarer_class_is_positive(text, labels, positive, y):
+def test_spellings_merge_blanks_stay_out_and_yes_or_else_the_rarer_class_is_positive(
+    text, labels, positive, y
+):
     target = read_target("y", pa.array(text))
     assert target.classes == Classes(labels, positive)
     assert target.y.tolist() == y

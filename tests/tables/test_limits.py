@@ -26,8 +26,8 @@ from brs.training.problem import binarize
 def outcome(path):
     try:
         table = FileTable([str(path)])
-        read = ingest(table, Roles(tuple(table.columns[1:3]), ("y",)), {})
-        binned = binarize(read, make_settings("fast", None), Calendar(), guard=False)
+        read = ingest(table, Roles(tuple(table.columns[1:3]), ("y",)), {}, Calendar())
+        binned = binarize(read, make_settings("fast", None), guard=False)
         return f"{len(table.columns)} columns, {binned.table.variables[0].n_codes} codes"
     except InputError as error:
         return str(error)

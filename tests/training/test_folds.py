@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import brs
-from brs.training.folds import Timeline
+from brs.training.timeline import Timeline
 from support import outcome_of
 
 

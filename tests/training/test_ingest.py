@@ -15,8 +15,8 @@ def read(path, **flags):
     job = make_job({"data": str(path), "target": "churn"} | flags)
     with open_table(job) as table:
         plan = plan_job(job, table)
-    ingested = ingest(plan.table, plan.roles, {})
-    return ingested, binarize(ingested, plan.settings, plan.calendar, guard=False)
+    ingested = ingest(plan.table, plan.roles, {}, plan.calendar)
+    return ingested, binarize(ingested, plan.settings, guard=False)
 
 
 def coded(path, order=slice(None), **flags):

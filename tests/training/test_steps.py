@@ -23,10 +23,10 @@ from support import outcome_of
 
 def problem_of(frame, settings):
     roles = Roles(tuple(frame.columns.drop("churn")), ("churn",))
-    ingested = ingest(FrameTable(frame), roles, {})
+    ingested = ingest(FrameTable(frame), roles, {}, Calendar())
     return pose(
         ingested,
-        binarize(ingested, settings, Calendar(), guard=True),
+        binarize(ingested, settings, guard=True),
         ingested.targets[0],
         settings,
         0,
