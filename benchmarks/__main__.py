@@ -15,6 +15,8 @@ BENCHMARKS = [
     "report",
     "reasons",
     "sql",
+    "gate",
+    "next_month",
     "papers",
 ]
 
