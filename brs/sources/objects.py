@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from fsspec.utils import glob_translate
 
@@ -13,7 +14,8 @@ from brs.files import needing_scratch_room
 from brs.sources import web
 from brs.sources.references import Place
 from brs.sources.stores import Store
-from brs.tables.parts import format_suffix, natural_order, tables_among
+from brs.tables.parts import format_suffix, is_parquet, natural_order, tables_among
+from brs.tables.table_formats import refuse_table_formats
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,22 @@ def is_copy_of(file: Path, identity: str) -> bool:
 def list_objects(place: Place) -> Listing:
     """One object, or those of a folder or a glob, by the rules for local files."""
     server = web.Site(place) if place.scheme in web.SCHEMES else Store(place)
+    listing = _listing(server, place)
+
+    def names_in(folder: PurePath) -> list[str]:
+        if len(folder.parts) > 1:  # Else it would name a bucket of someone else's.
+            with suppress(OSError):  # Whoever may read a table need not be allowed to list above it.
+                return server.files(str(folder), recursive=False)
+        return []
+
+    if isinstance(server, Store):
+        # The table's own folders are enough: asking about every partition would take a request each.
+        files = list(filter(is_parquet, map(PurePosixPath, listing.paths)))
+        refuse_table_formats(files[:1] + files[-1:], names_in)
+    return listing
+
+
+def _listing(server: Store | web.Site, place: Place) -> Listing:
     pattern = server.path
     if server.is_file(pattern):
         return Listing(server, [pattern])

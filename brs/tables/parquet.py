@@ -36,7 +36,8 @@ class ParquetFile:
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self.path, pre_buffer=False) as file:
+            # In nanoseconds, Spark's and Hive's 9999-12-31 would overflow into 1816.
+            with pq.ParquetFile(self.path, pre_buffer=False, coerce_int96_timestamp_unit="us") as file:
                 yield file
         except (OSError, pa.ArrowInvalid) as error:
             raise InputError(f"Cannot read {self.name} as Parquet: {error}") from None

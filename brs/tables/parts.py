@@ -1,9 +1,11 @@
 """A table on disk: one file, or the parts that a folder or a glob names."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePath
 from typing import TypeVar
 
 from brs.errors import InputError, changed_while_read, listing
@@ -11,6 +13,7 @@ from brs.tables.delimited import DelimitedFile
 from brs.tables.parquet import ParquetFile
 from brs.tables.partitions import Partition, partition_values
 from brs.tables.source import Block, DecimalMark, match_columns, require_columns
+from brs.tables.table_formats import refuse_table_formats
 from brs.tables.text import CODECS
 from brs.tables.workbook import Workbook
 
@@ -40,6 +43,7 @@ class FileTable:
             raise InputError("Name the table to read: a file, a folder of parts or a glob.")
         found = {path: values for pattern in patterns for path, values in expand(pattern).items()}
         self.paths = list(found)[-(latest or 0) :]
+        refuse_table_formats((path.resolve() for path in self.paths if is_parquet(path)), _names_in)
         self._states = [_state(path) for path in self.paths]
         files = {path: _open(path, encoding, decimal, sheet) for path in self.paths}
         self.parts: list[File | Partition] = [
@@ -71,6 +75,10 @@ class FileTable:
 def format_suffix(path: Path) -> str:
     """The suffix that names the format: `.csv` for `a.csv.gz`."""
     return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+def is_parquet(path: PurePath) -> bool:
+    return path.suffix.lower() in PARQUET
 
 
 def bare_name(path: Path) -> str:
@@ -111,11 +119,13 @@ def _open(path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: 
         return Workbook(path, sheet, decimal)
     if format_suffix(path) in WORKBOOKS | PARQUET and path.suffix.lower() in COMPRESSIONS:
         raise InputError(f"Only text tables are read compressed. Unpack {path.name} first.")
-    return (
-        ParquetFile(path, decimal)
-        if path.suffix.lower() in PARQUET
-        else DelimitedFile(path, encoding, decimal)
-    )
+    return ParquetFile(path, decimal) if is_parquet(path) else DelimitedFile(path, encoding, decimal)
+
+
+def _names_in(folder: PurePath) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)  # noqa: PTH208
+    return []
 
 
 def _state(path: Path) -> tuple[int, int] | None:
