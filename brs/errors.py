@@ -1,11 +1,23 @@
 """The errors that brs explains, and the wording that their messages share."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_CELL = re.compile("\x02([^\x03]*)\x03")  # As `cell` marks one. A repr holds neither character.
 
 
 class InputError(ValueError):
-    """Data or settings are at fault. The message names the cause and, where there is one, the remedy."""
+    """Data or settings are at fault. The message names the cause and, where there is one, the remedy.
+
+    `full` quotes any cell that is at fault, for the terminal. `public` does not, for whatever is logged.
+    """
+
+    def __init__(self, message: str = "") -> None:
+        self.marked = message
+        self.full, self.public = _CELL.sub(r"\1", message), _CELL.sub("(a value)", message)
+        super().__init__(self.full)
 
 
 class RunFailed(RuntimeError):
@@ -14,6 +26,26 @@ class RunFailed(RuntimeError):
 
 class Notice(UserWarning):
     """Something about a table or a result that the command line would print as a note."""
+
+
+def cell(value: object) -> str:
+    """Quote a customer's value in the message of an `InputError`."""
+    return as_cell(repr(value[:80] if isinstance(value, str) else value))
+
+
+def as_cell(text: str) -> str:
+    """Mark a part of a message as made of customers' values."""
+    return f"\x02{text}\x03"
+
+
+@contextmanager
+def hiding_cells() -> Iterator[None]:
+    """Take the cells out of any `InputError` that leaves the block, before Prefect records it."""
+    try:
+        yield
+    except InputError as error:
+        error.args, error.__cause__, error.__context__ = (error.public,), None, None
+        raise
 
 
 def changed_while_read(name: str) -> InputError:

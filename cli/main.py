@@ -59,7 +59,7 @@ def main() -> None:
     try:
         app(exit_on_error=False, print_error=False, result_action="return_value")
     except (InputError, CycloptsError) as error:
-        say(f"brs: {error}", "red", err)
+        say(f"brs: {error.full if isinstance(error, InputError) else error}", "red", err)
         sys.exit(2)
     except KeyboardInterrupt as stop:
         say("brs: interrupted.", "red", err)

@@ -22,7 +22,7 @@ import brs
 from brs import threads
 from brs.arrays import Index
 from brs.binning.table import Binned, CodedTable
-from brs.errors import InputError
+from brs.errors import InputError, hiding_cells
 from brs.models.catalog import TITLES
 from brs.selection.select import Selection
 from brs.tables.labels import UNLABELLED
@@ -175,7 +175,7 @@ class _Part:
 
 
 def _work(work: Callable[..., Any], needs: list[Any]) -> Any:
-    with threads.budget(1):
+    with threads.budget(1), hiding_cells():
         return work(*needs)
 
 

@@ -8,6 +8,7 @@ from brs.batch import score_batch
 from brs.errors import InputError, listing
 from brs.evaluation.drift import gone_empty
 from brs.job import Batch, Job
+from brs.report.wording import without_cells
 from brs.scoring import Scoring
 from brs.tasks import registry
 from brs.tasks.announcing import announce
@@ -89,7 +90,7 @@ def _score(client: MlflowClient, job: Job, name: str, batch: Batch) -> Delivered
                     )
 
             scoring = score_batch(registry.load_version(client, version), batch, prefect_secret, approve)
-            notices, drift = scoring.notices(), scoring.drift()
+            notices, drift = list(map(without_cells, scoring.notices())), scoring.drift()
             details |= {"rows": scoring.n_rows, "drifted": bool(drift and drift.notice)}
             announce(
                 experiment, "score.written", " ".join([f"Scored {scoring.n_rows:,} rows.", *notices]), details

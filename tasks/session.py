@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from mlflow import MlflowClient
 
 from brs import threads
+from brs.errors import hiding_cells
 from brs.job import Job
 from brs.sources.opening import open_table
 from brs.tasks.locks import lock
@@ -18,7 +19,7 @@ from brs.training.plan import Plan, experiment_name, plan_job
 
 @contextmanager
 def session(job: Job) -> Iterator[MlflowClient]:
-    with alive(), threads.budget(job.threads):
+    with hiding_cells(), alive(), threads.budget(job.threads):
         client = connect()
         close_dead_runs(client)
         yield client

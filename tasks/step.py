@@ -8,6 +8,7 @@ from typing import TypeVar
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from brs.errors import hiding_cells
 from brs.tasks.tracking import Tracked
 
 Result = TypeVar("Result")
@@ -26,7 +27,8 @@ def run_step(runs: Sequence[Tracked], key: str, title: str, work: Callable[[], R
     def timed() -> Result:
         progress.info(label, extra={"seconds": None})
         started = time.perf_counter()
-        result = work()
+        with hiding_cells():
+            result = work()
         seconds = time.perf_counter() - started
         for run in runs:
             run.seconds[key] = seconds

@@ -15,6 +15,7 @@ from mlflow.entities import Metric, Param, RunTag
 from prefect.runtime import flow_run
 
 import brs
+from brs.errors import hiding_cells
 from brs.evaluation.drift import Drift
 from brs.evaluation.metrics import proportional_chance
 from brs.files import private_folder
@@ -109,7 +110,8 @@ def _failing_together() -> Iterator[list[Tracked]]:
     """If the block fails, every run that it has listed and not closed is marked failed."""
     runs: list[Tracked] = []
     try:
-        yield runs
+        with hiding_cells():
+            yield runs
     except BaseException as error:
         with suppress(Exception):  # The first error is the one to report, and the next run closes these.
             check_reachable("MLFLOW_TRACKING_URI")

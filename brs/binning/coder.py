@@ -14,7 +14,7 @@ from brs.binning.dated import DateColumn, Dated, days_by_row, is_no_date, is_rem
 from brs.binning.recency import last_day, real_days
 from brs.binning.table import Codes
 from brs.binning.variables import MISSING, UNREADABLE, Variable, columns_of
-from brs.errors import InputError
+from brs.errors import InputError, cell
 from brs.tables.cells import Column, as_text, read_cells
 from brs.tables.dates import DateOrder, Spellings, compact_days, day_number, day_of
 from brs.tables.numbers import plain_numbers
@@ -182,4 +182,4 @@ class Coder:
 
     def _cell(self, name: str, block: Block, row: np.integer) -> str:
         value = as_text(block.columns[self.position[name]][row : row + 1], name)[0].as_py()
-        return f"{block.place(int(row))} has {value[:80]!r}"
+        return f"{block.place(int(row))} has {cell(value)}"

@@ -18,7 +18,7 @@ from brs.binning.variables import (
     Variable,
     digits_as_numbers,
 )
-from brs.errors import InputError
+from brs.errors import InputError, cell
 from brs.settings import BinningSettings
 from brs.tables.cells import Column
 from brs.tables.numbers import EITHER_WAY, EXACT_DIGITS, number_text
@@ -123,8 +123,8 @@ def _unreadable(name: str, column: Column, word: str, why: str) -> InputError:
     assert column.words is not None
     row = column.word_rows[pc.index(column.words.dictionary_decode(), word).as_py()] + 1
     return InputError(
-        f"The column {name!r} holds {word!r} in row {row:,}, {why}. Correct it, give the file's decimal mark "
-        "with --decimal, or name the column with --categorical."
+        f"The column {name!r} holds {cell(word)} in row {row:,}, {why}. Correct it, give the file's decimal "
+        "mark with --decimal, or name the column with --categorical."
     )
 
 

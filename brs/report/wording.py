@@ -30,9 +30,8 @@ def p_value(p: float) -> str:
 
 
 def without_cells(message: str) -> str:
-    """Messages quote a cell as an example or as the culprit. It is some customer's, and a report travels."""
-    message = re.sub(rf",? such as {_QUOTED},?", "", message)
-    return re.sub(rf"\b(has|holds) {_QUOTED}", r"\1 another value", message)
+    """Remove the cell that a notice gives as an example. It is some customer's, and a report travels."""
+    return re.sub(rf",? such as {_QUOTED},?", "", message)
 
 
 def clipped(text: object, length: int = 60) -> str:

@@ -12,7 +12,6 @@ from brs.evaluation.delong import auc_standard_error, placements, variance_of_me
 from brs.evaluation.drift import Drift
 from brs.evaluation.metrics import auc
 from brs.model import Model
-from brs.report.wording import without_cells
 from brs.retraining.facts import Basis, Comparison, Estimate, Facts, NewRows, PairedTest, Rate
 from brs.retraining.gate import Verdict, decide, has_collapsed
 from brs.retraining.new_rows import Unseen, unseen_periods, unseen_rows
@@ -87,7 +86,7 @@ def judge(
     try:
         rescored = rescore(outcome, champion.model, source, unseen.new if unseen else None)
     except InputError as error:
-        facts = replace(facts, lost=f"The champion cannot read this table: {without_cells(str(error))}")
+        facts = replace(facts, lost=f"The champion cannot read this table: {error.public}")
     if rescored and rescored.emptied:
         facts = replace(facts, lost=f"The champion relies on {listing(rescored.emptied)}, now mostly empty.")
     if unseen is None and rescored and champion.seen:
@@ -145,7 +144,7 @@ def _on_same_folds(facts: Facts, outcome: Outcome, champion: Champion, source: S
     try:
         theirs = scores_on_same_folds(problem, recipe, source) if other_recipe else scores
     except InputError as error:
-        return replace(facts, unpaired=f"The champion's settings fail here: {without_cells(str(error))}")
+        return replace(facts, unpaired=f"The champion's settings fail here: {error.public}")
     positive = outcome.model.classes.positive
     return replace(facts, comparison=_compare("folds", problem.judged_labels, scores, theirs, positive))
 

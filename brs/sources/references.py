@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 from urllib.parse import quote, unquote
 
-from brs.errors import InputError
+from brs.errors import InputError, as_cell
 from brs.files import DiskFull
 from brs.sources.locations import REFERENCE, credentials, is_url, masked
 
@@ -43,7 +43,7 @@ class Place:
         try:
             yield
         except (InputError, OSError) as error:
-            if (shown := self.hidden(str(error))) == str(error):
+            if (shown := self.hidden(_marked(error))) == _marked(error):
                 raise
             _raise_alone((DiskFull if isinstance(error, DiskFull) else InputError)(shown))
 
@@ -53,12 +53,14 @@ class Place:
         try:
             yield
         except (InputError, DiskFull) as error:
-            _raise_alone(type(error)(self.hidden(str(error))))
+            _raise_alone(type(error)(self.hidden(_marked(error))))
         except MemoryError:
             raise
         except Exception as error:
             cause = str(getattr(error, "orig", None) or error).strip() or type(error).__name__
             first_line = self.hidden(cause).splitlines()[0][:400].rstrip(". ")
+            if {"DataError", "IntegrityError"} & {kind.__name__ for kind in type(error).__mro__}:
+                first_line = as_cell(first_line)  # These are the database errors that quote a value.
             _raise_alone(InputError(f"Cannot {action} {self.shown}: {first_line}."))
 
 
@@ -99,6 +101,10 @@ def _value(reference: re.Match[str], secrets: Secrets | None) -> str:
     if not value:
         raise InputError(f"{reference[0]} is empty or not set. Set it where brs runs.")
     return value
+
+
+def _marked(error: Exception) -> str:
+    return error.marked if isinstance(error, InputError) else str(error)
 
 
 def _spellings(value: str) -> set[str]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from brs.arrays import Floats
-from brs.errors import InputError
+from brs.errors import InputError, cell
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -89,7 +89,7 @@ class Spellings:
         day_first, month_first = self._one_way()
         if day_first and month_first:
             raise InputError(
-                f"The column {name!r} holds both {day_first!r} and {month_first!r}. "
+                f"The column {name!r} holds both {cell(day_first)} and {cell(month_first)}. "
                 "Write all its dates in one order, best as 2026-12-31."
             )
         return "day-first" if day_first else "month-first" if month_first else None
@@ -99,13 +99,13 @@ class Spellings:
         shown = self.shown_order(name)
         if order and shown and order != shown:
             example = "".join(self._one_way())
-            raise InputError(f"The column {name!r} holds {example!r}, but --date-order is {order}.")
+            raise InputError(f"The column {name!r} holds {cell(example)}, but --date-order is {order}.")
         day_first, month_first = self._both(2000)
         doubtful = self._first(np.abs(day_first - month_first) > 0)
         if doubtful and not (order or shown):
             raise InputError(
-                f"The column {name!r} holds dates such as {doubtful!r}, which may have the day or the month "
-                "first. Give --date-order day-first or month-first."
+                f"The column {name!r} holds dates such as {cell(doubtful)}, which may have the day or the "
+                "month first. Give --date-order day-first or month-first."
             )
         return DateStyle(order or shown, self._first_year(~np.isnan(np.fmax(day_first, month_first))))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import clevercsv
 import numpy as np
 
-from brs.errors import InputError
+from brs.errors import InputError, cell
 from brs.tables.layout import (
     HEAD_CELLS,
     HEAD_ROWS,
@@ -128,7 +128,7 @@ class DelimitedFile:
         return spans, rows
 
     def _decimal_mark(self, rows: list[list[str]]) -> DecimalMark | None:
-        cells = {cell.strip() for row in rows for cell in row}
+        cells = {text.strip() for row in rows for text in row}
         mark = shown_decimal_mark(cells) or ("." if self.delimiter == "," else None)
         # Semicolons are the delimiter of the very countries that group thousands with a point.
         doubtful = (
@@ -136,7 +136,7 @@ class DelimitedFile:
         )
         if doubtful:
             raise InputError(
-                f"{self.name} holds {doubtful!r}, which may have a decimal or a thousands point. "
+                f"{self.name} holds {cell(doubtful)}, which may have a decimal or a thousands point. "
                 "Give the file's decimal mark with --decimal."
             )
         return mark

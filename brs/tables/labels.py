@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from brs.errors import InputError, listing, suggestion
+from brs.errors import InputError, as_cell, listing, suggestion
 from brs.tables.cells import BLANKS, fold
 from brs.tables.numbers import number_text, spelled_numbers
 from brs.tables.text import read_text
@@ -44,7 +44,7 @@ class Classes:
         unknown = [spelling for spelling, key in zip(written, keys, strict=True) if key not in number]
         if unknown:
             raise InputError(
-                f"{name!r} holds {listing(unknown)}; the classes are {listing(self.labels, 12)}."
+                f"{name!r} holds {as_cell(listing(unknown))}; the classes are {listing(self.labels, 12)}."
             )
         return np.array([number[key] for key in keys], np.int32)[spellings.indices.to_numpy()]
 
@@ -101,8 +101,8 @@ def read_target(name: str, text: pa.Array, positive: Label | None = None) -> Tar
     lonely = [label for label, size in sizes.items() if size < 2]
     if lonely:
         raise InputError(
-            f"The target {name!r} has only 1 sample of class {listing(lonely)}, and a class needs two rows "
-            "to be validated. Merge such classes, or blank their labels."
+            f"The target {name!r} has only 1 sample of class {as_cell(listing(lonely))}, and a class needs "
+            "two rows to be validated. Merge such classes, or blank their labels."
         )
     classes = Classes(tuple(sizes), _positive(name, sizes, positive))
     return Target(name, classes, classes.encode(text, name))
@@ -122,7 +122,9 @@ def _check_kind(name: str, keys: list[str]) -> None:
     if len(keys) == 1:
         raise InputError(f"The target {name!r} has only one class, {keys[0]!r}. At least two are needed.")
     if len(keys) > 2 and all(re.fullmatch(r"-?\d[\d.e+-]*", key) for key in keys) and "." in "".join(keys):
-        raise InputError(f"The target {name!r} is continuous ({listing(keys, 3)}). brs predicts classes.")
+        raise InputError(
+            f"The target {name!r} is continuous ({as_cell(listing(keys, 3))}). brs predicts classes."
+        )
     if len(keys) > MAX_CLASSES:
         raise _too_many(name, len(keys))
 

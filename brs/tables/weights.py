@@ -5,7 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from brs.arrays import Floats
-from brs.errors import InputError
+from brs.errors import InputError, cell
 from brs.tables.cells import as_text, read_cells
 from brs.tables.source import Block
 
@@ -17,7 +17,7 @@ def read_weights(column: pa.Array, name: str, block: Block, wanted: NDArray[np.b
     if len(faulty):
         value = as_text(column, name)[faulty[0]].as_py()
         raise InputError(
-            f"The weight {name!r} must be a number above 0, but {block.place(faulty[0])} has {value[:80]!r}. "
+            f"The weight {name!r} must be a number above 0, but {block.place(faulty[0])} has {cell(value)}. "
             "To leave a row out, blank its label."
         )
     return weights[wanted]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brs.arrays import Index
-from brs.errors import InputError, listing
+from brs.errors import InputError, as_cell, listing
 from brs.sample import Labels
 from brs.settings import Settings
 from brs.tables.labels import Target
@@ -43,7 +43,7 @@ def random_folds(labels: Labels, target: Target, settings: Settings, seed: int) 
         )
     confined = {k for own in folds for k in np.flatnonzero(labels.take(own.training).counts() == 0)}
     if confined:
-        names = listing(target.classes.labels[k] for k in sorted(confined))
+        names = as_cell(listing(target.classes.labels[k] for k in sorted(confined)))
         raise InputError(
             f"The class {names} of {target.name!r} is in too few groups to be both learnt and validated. "
             "Merge it with another, or blank its labels."

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from brs.arrays import Floats, Index
 from brs.binning.learn_dates import as_words, find_dates
-from brs.errors import InputError, listing
+from brs.errors import InputError, cell, listing
 from brs.tables.cells import Column, fold
 from brs.tables.dates import DateOrder, compact_days, read_days
 from brs.tables.numbers import number_text, spelled_numbers
@@ -38,7 +38,7 @@ class Timeline:
             odd = times.dictionary[np.isnan(values).argmax()].as_py()
             raise InputError(
                 f"The time column {name!r} needs a date or a number in every labelled row, but holds "
-                f"{repr(odd[:80]) if odd.strip() else 'a blank'}."
+                f"{cell(odd) if odd.strip() else 'a blank'}."
             )
         distinct, first, steps = np.unique(values, return_index=True, return_inverse=True)
         written = times.dictionary.take(first).to_pylist()
@@ -143,6 +143,6 @@ def _numbers(words: pa.Array, name: str) -> Floats:
     year_last = text.str.fullmatch(r"(\d{1,2}|\d{3,4})(19|20)\d\d").all()
     if year_last and not text.str.match(r"(19|20)\d\d[01]").all():
         raise InputError(
-            f"The time column {name!r} holds {text[0]!r}. Write dates year first, as 2026-12-31."
+            f"The time column {name!r} holds {cell(text[0])}. Write dates year first, as 2026-12-31."
         )
     return spelled_numbers(words, ".")
