@@ -57,7 +57,7 @@ class Batch(Reading):
     table: str | None = None
     """The database table whose rows the scores replace."""
     id: str | None = None
-    """The column to copy to the scores. By default the one named in training."""
+    """The column to copy to the scores. By default the one named in training; "" for none."""
     reasons: int = Field(default=0, ge=0)
     """How many of each row's strongest drivers to add."""
     top: int | None = Field(default=None, ge=1)

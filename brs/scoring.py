@@ -179,7 +179,8 @@ class Scoring:
         columns = self._results(scored.probabilities, cutoff, scored.reasons)
         if title is None:
             return pa.record_batch(columns)
-        batch = pa.record_batch({title: scored.extras[0]} | columns)
+        ids = scored.extras[0]
+        batch = pa.record_batch({title: as_text(ids, title) if ids.type == pa.uuid() else ids} | columns)
         if scored.blank.any() and not every_row:
             padding = scored.blank & is_blank(as_text(scored.extras[0], title))
             batch = batch.filter(~padding)

@@ -32,7 +32,7 @@ def score(
     table
         Where OUT is the URL of a database: the table whose rows the scores replace.
     id
-        The column to copy to the scores. By default the one named in training.
+        The column to copy to the scores. By default the one named in training; "" for none.
     reasons
         Add this many of each row's strongest drivers, such as "tenure = 2, raises".
     top

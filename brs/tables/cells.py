@@ -6,6 +6,7 @@ The outcome depends on the cell alone, never on its neighbours, so batches and f
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -72,8 +73,16 @@ def read_cells(columns: Sequence[pa.Array], names: Sequence[str], decimal: Decim
 
 def as_text(array: pa.Array, name: str) -> pa.Array:
     """A column as written, with "" for nulls."""
+    if array.type == pa.uuid():
+        return pa.array(
+            [str(UUID(bytes=value)) if value else "" for value in array.storage.to_pylist()], pa.string()
+        )
     try:
-        return array.cast(pa.string()).fill_null("")
+        text = array.cast(pa.string())
+        if pa.types.is_floating(array.type):  # Arrow would write the id 447911123450 as 4.4791112345e+11.
+            whole = pc.and_(pc.equal(array, pc.floor(array)), pc.less(pc.abs(array), 2.0**63))
+            text = pc.if_else(whole, pc.if_else(whole, array, None).cast(pa.int64()).cast(pa.string()), text)
+        return text.fill_null("")
     except pa.ArrowException:
         raise InputError(
             f"The column {name!r} holds {array.type}, which is neither numbers nor text. Drop or flatten it."

@@ -1,6 +1,6 @@
 """Writing a table as an Excel workbook, in which text is never a formula or a number."""
 
-import tempfile
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +9,8 @@ import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
 from brs.errors import InputError
+from brs.files import private_folder
+from brs.tables.cells import as_text
 
 MAX_ROWS = 1_048_575  # Below the header.
 MAX_CHARACTERS = 32_767
@@ -25,7 +27,7 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: P
                 f"An Excel sheet holds {MAX_ROWS:,} rows at most. Write .csv or .parquet instead."
             )
     with (
-        tempfile.TemporaryDirectory() as scratch,
+        private_folder() as scratch,
         xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch}) as book,
     ):
         sheet = book.add_worksheet("scores")
@@ -45,10 +47,11 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: P
 def _columns(batch: pa.RecordBatch) -> Iterable[list[object]]:
     for at, column in enumerate(batch.columns):
         # A first column of whole numbers is the id, whose digits Excel would round.
-        is_value = pa.types.is_floating(column.type) or (
-            at > 0 and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type))
+        is_score = at > 0 or re.fullmatch("score|p_.*", batch.schema.names[0], re.S)
+        is_value = is_score and any(
+            kind(column.type) for kind in (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
         )
-        values = (column if is_value else column.cast(pa.string())).to_pylist()
+        values = (column if is_value else as_text(column, "scores")).to_pylist()
         yield [None if value != value else value for value in values]
 
 

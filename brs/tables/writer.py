@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from brs.errors import InputError
 from brs.files import atomic_path, check_writable
+from brs.tables.cells import as_text
 from brs.tables.parts import PARQUET, format_suffix
 from brs.tables.workbook_writer import write_workbook
 
@@ -68,7 +69,7 @@ def _text(first: pa.RecordBatch, rest: Iterator[pa.RecordBatch], delimiter: str)
 
 
 def _field(column: pa.Array, delimiter: str) -> pa.Array:
-    text = column.cast(pa.string()).fill_null("")
+    text = as_text(column, "scores")
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return text
     text = _defused(text)
@@ -77,9 +78,12 @@ def _field(column: pa.Array, delimiter: str) -> pa.Array:
 
 
 def _defused(text: pa.Array) -> pa.Array:
-    """Put an apostrophe before what a spreadsheet would run as a formula. Signed numbers are harmless."""
+    """Put an apostrophe before what a spreadsheet would run as a formula.
+
+    Signed numbers are harmless, and so is an id such as -aB3x: letters, digits, _ and - can call nothing.
+    """
     formula = pc.and_not(
         pc.match_substring_regex(text, r"^(\s*[=+\-@]|[\t\r])"),
-        pc.match_substring_regex(text, r"^[+-]\d*[.,]?\d+([eE][+-]?\d+)?$"),
+        pc.match_substring_regex(text, r"^([+-]\d*[.,]?\d+([eE][+-]?\d+)?|-[\w-]*)$"),
     )
     return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
