@@ -1,6 +1,7 @@
 """Where brs keeps its state, and the environment that it gives Prefect and MLflow."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from brs.files import check_writable
@@ -13,6 +14,7 @@ PRIVATE = {
     "MLFLOW_UV_AUTO_DETECT": "false",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+_OWN_NAMES = {".gitignore", "demo", "locks", "mlflow", "prefect", "reports", "running", "unregistered"}
 
 
 def home() -> Path:
@@ -20,13 +22,23 @@ def home() -> Path:
 
 
 def home_folder(name: str) -> Path:
-    """A folder under `BRS_HOME`, made if need be."""
+    """Return a folder under `BRS_HOME` that only this user can read, made if need be."""
     check_writable(home() / name / "file")
     if not home().exists():
-        home().mkdir(parents=True, exist_ok=True)
+        home().mkdir(0o700, parents=True, exist_ok=True)
         (home() / ".gitignore").write_text("*\n")
-    (home() / name).mkdir(exist_ok=True)
+    (home() / name).mkdir(0o700, exist_ok=True)
+    _close_to_others()
     return home() / name
+
+
+def _close_to_others() -> None:
+    """Close the folders that earlier releases left open. A home that holds other things too is not ours."""
+    names = {path.name for path in home().iterdir()}
+    for folder in [home() / name for name in names & _OWN_NAMES] + [home()] * (names <= _OWN_NAMES):
+        with suppress(OSError):  # It may belong to another user.
+            if folder.is_dir() and folder.stat().st_mode & 0o077:
+                folder.chmod(0o700)
 
 
 def local_tracking_uri() -> str:

@@ -37,4 +37,7 @@ def show_links(running: "Interfaces") -> None:
     say(f"MLflow (compare runs and models):  {running.mlflow}")
     say(f"Prefect (flow runs and tasks):     {running.prefect}")
     if running.secret:
-        say(f"Prefect asks for the secret in {short(running.secret)}.")
+        say(
+            f"The login is in {short(running.secret)}. Prefect wants its whole text, `brs:` included; "
+            "MLflow wants the name brs, and the rest as the password."
+        )

@@ -19,7 +19,7 @@ PREFECT_PORT = 4200
 class Interfaces:
     mlflow: str
     prefect: str
-    secret: Path | None
+    secret: Path | None  # The login of the servers that were started here.
     servers: list[Server]  # Those that were started here.
 
 
@@ -31,17 +31,17 @@ def interfaces(mlflow_port: int | None = None, prefect_port: int | None = None) 
     ports = _port(prefect_port, PREFECT_PORT), _port(mlflow_port, MLFLOW_PORT)  # Before the slow start.
     servers = []
     with ExitStack() as stack:
-        prefect, secret = without_login(os.environ.get("PREFECT_API_URL", "")).removesuffix("/api"), None
+        prefect = without_login(os.environ.get("PREFECT_API_URL", "")).removesuffix("/api")
         if not prefect:
             servers.append(stack.enter_context(prefect_server.lasting_server(ports[0])))
-            prefect, secret = servers[-1].url, prefect_server.secret_file()
+            prefect = servers[-1].url
         mlflow = without_login(tracking_uri())
         if not mlflow.startswith("http"):
             page = latest_runs_page(connect())
             servers.append(stack.enter_context(mlflow_server.mlflow_ui(ports[1])))
             servers[-1].wait_until_ready(mlflow_server.HEALTH)
             mlflow = servers[-1].url + page
-        yield Interfaces(mlflow, prefect, secret, servers)
+        yield Interfaces(mlflow, prefect, prefect_server.secret_file() if servers else None, servers)
 
 
 def _port(asked: int | None, usual: int) -> int:

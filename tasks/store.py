@@ -1,6 +1,8 @@
 """The connection to MLflow: SQLite under `BRS_HOME`, unless `MLFLOW_TRACKING_URI` says otherwise."""
 
 import json
+import os
+import re
 from contextlib import AbstractContextManager, nullcontext
 
 from filelock import FileLock
@@ -44,9 +46,9 @@ def connect() -> MlflowClient:
 def experiment_id(client: MlflowClient, name: str) -> str:
     """Find or create an experiment."""
     if client.get_experiment_by_name(name) is None:
-        # Left alone, a store without a server puts artifacts in the working folder.
-        serverless = tracking_uri().startswith("sqlite:")
-        location = _artifacts() if serverless else None
+        # Left alone, a database without a server puts artifacts in the working folder.
+        serverless = re.match(r"(sqlite|postgresql|mysql|mssql)[:+]", tracking_uri())
+        location = (os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT") or _artifacts()) if serverless else None
         try:
             client.create_experiment(name, location, _EXPERIMENT_TAGS)
         except MlflowException as error:

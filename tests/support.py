@@ -83,6 +83,8 @@ class Shell:
         from mlflow import MlflowClient
 
         uri = self.variables.get("MLFLOW_TRACKING_URI", self.tracking_uri)
+        if password := self.variables.get("MLFLOW_TRACKING_PASSWORD"):
+            uri = uri.replace("http://", f"http://brs:{password}@")
         return MlflowClient(uri, uri)
 
     @contextmanager
@@ -127,6 +129,8 @@ class Ui:
             PREFECT_API_AUTH_STRING=self.secret,
             PREFECT_HOME=str(folder / "prefect"),
             MLFLOW_TRACKING_URI=self.mlflow.partition("/#")[0],
+            MLFLOW_TRACKING_USERNAME="brs",
+            MLFLOW_TRACKING_PASSWORD=self.secret.removeprefix("brs:"),
         )
 
     def runs(self, deployment, *states):
