@@ -87,8 +87,9 @@ class Facts:
     champion_auc: float = 0.5  # As validated.
     champion_gate_auc: float | None = None  # On the new rows of its own time, if it came through the gate.
     obstacle: str | None = None  # Why the new model cannot stand in for the champion at all.
-    same_data: bool = False
+    same_data: bool = False  # Whether the table is the champion's own, and no row of it is new.
     dropped: tuple[str, ...] = ()  # The champion's columns that the job now drops.
+    champion_table_auc: float | None = None  # On the whole table. Measured only where columns are dropped.
     leaking: tuple[str, ...] = ()  # The champion's columns that are now set aside as leaks.
     top_column: str | None = None  # That the new model relies on most.
     lost: str | None = None  # What the champion needs and this table lacks.

@@ -56,7 +56,7 @@ def decide(facts: Facts) -> Verdict:
     if facts.dropped:
         return Verdict("column_dropped", f"The champion uses {listing(facts.dropped)}, which the job drops.")
     if why_not := facts.lost or facts.unpaired:
-        return _by_validated_aucs(facts, why_not)
+        return _by_own_aucs(facts, why_not)
     if facts.comparison is None:
         return Verdict(
             "too_few_new_rows",
@@ -108,12 +108,20 @@ def _collapse(facts: Facts) -> Verdict | None:
     best = new and max(new.challenger.value, new.champion or 0, new.alone or 0)
     if new and best and has_collapsed(Estimate(best, new.challenger.error), record):
         fall = f"On the new rows the best AUC is {best:.3f}"
-    elif has_collapsed(facts.auc, record) and not facts.dropped and not _is_real_change(facts):
+    elif has_collapsed(facts.auc, record) and not _is_due_to_dropping(facts) and not _is_real_change(facts):
         fall = f"The validated AUC fell to {facts.auc.value:.3f}"
     else:
         return None
     cause = facts.lost or "Are labels or columns joined to the wrong customers?"
     return Verdict("collapse", f"{fall}, against version {facts.champion}'s {record:.3f}. {cause}")
+
+
+def _is_due_to_dropping(facts: Facts) -> bool:
+    """Whether the job drops columns, and the champion, which has them, still does well on this table."""
+    auc = facts.champion_table_auc
+    return bool(facts.dropped) and not (
+        auc and has_collapsed(Estimate(auc, facts.auc.error), facts.champion_auc)
+    )
 
 
 def _is_real_change(facts: Facts) -> bool:
@@ -167,11 +175,14 @@ def _log_odds(share: float) -> float:
     return math.log((share + 1e-9) / (1 - share + 1e-9))
 
 
-def _by_validated_aucs(facts: Facts, why: str) -> Verdict:
-    passes = facts.auc.value >= facts.champion_auc - 2 * facts.auc.error
+def _by_own_aucs(facts: Facts, why: str) -> Verdict:
+    # A column that is lost only in the new rows hardly shows in the validated AUC.
+    aucs = [facts.auc, *([facts.new_rows.challenger] if facts.new_rows else [])]
+    auc = min(aucs, key=lambda estimate: estimate.value + 2 * estimate.error)
+    passes = auc.value + 2 * auc.error >= facts.champion_auc
     return Verdict(
         "as_good" if passes else "column_lost" if facts.lost else "worse",
-        f"{why} So their validated AUCs decide: the new model's {facts.auc.value:.4f} is "
+        f"{why} So their own AUCs decide: the new model's {auc.value:.4f} is "
         f"{'not ' if passes else ''}clearly below version {facts.champion}'s {facts.champion_auc:.4f}.",
     )
 

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from brs.arrays import Floats, Index
+from brs.binning.dated import moves_with_the_clock
 from brs.errors import InputError, listing
 from brs.evaluation.delong import auc_standard_error, placements, variance_of_mean, z_score
 from brs.evaluation.drift import Drift
 from brs.evaluation.metrics import auc
 from brs.model import Model
 from brs.retraining.facts import Basis, Comparison, Estimate, Facts, NewRows, PairedTest, Rate
-from brs.retraining.gate import Verdict, decide, has_collapsed
+from brs.retraining.gate import MIN_NEW_ROWS, Verdict, decide, has_collapsed
 from brs.retraining.new_rows import Unseen, unseen_periods, unseen_rows
 from brs.retraining.recipe import Recipe
 from brs.retraining.refitting import refitted_scores, scores_on_same_folds
@@ -71,7 +72,6 @@ def judge(
         champion=champion.version,
         champion_auc=champion.model.validated_auc,
         champion_gate_auc=champion.gate_auc,
-        same_data=champion.same_data,
         dropped=tuple(name for name in used if name and name in barred),
         leaking=tuple(name for name in used if name and name in problem.leaking - barred),
     )
@@ -84,20 +84,26 @@ def judge(
 
     unseen, rescored = unseen_periods(problem, champion.model), None
     try:
-        rescored = rescore(outcome, champion.model, source, unseen.new if unseen else None)
+        rescored = rescore(outcome, champion.model, source, unseen.new if unseen and unseen.enough else None)
     except InputError as error:
         facts = replace(facts, lost=f"The champion cannot read this table: {error.public}")
     if rescored and rescored.emptied:
         facts = replace(facts, lost=f"The champion relies on {listing(rescored.emptied)}, now mostly empty.")
-    if unseen is None and rescored and champion.seen:
-        unseen = unseen_rows(problem, champion.model, champion.seen, rescored.contents)
+    if not (unseen and unseen.enough) and rescored and champion.seen:
+        by_rows = unseen_rows(problem, champion.model, champion.seen, rescored.contents)
+        unseen = unseen if unseen and not by_rows.enough and len(unseen.new) > len(by_rows.new) else by_rows
     scores = None if rescored is None or facts.lost else rescored.probabilities
-    new = unseen.new if unseen and unseen.enough else None
+    new = unseen.new if unseen else np.empty(0, np.int64)
     facts = replace(
         facts,
-        n_new=len(unseen.new) if unseen else 0,
+        # Another horizon or day lets in other rows of the same file.
+        same_data=champion.same_data and not len(new),
+        n_new=len(new),
         rates=tuple(_rates(outcome, champion.model, scores, new)),
     )
+    if facts.dropped and scores is not None:
+        labels, positive = problem.sample.labels, outcome.model.classes.positive
+        facts = replace(facts, champion_table_auc=auc(labels.y, scores, positive, labels.weights))
     if unseen and unseen.enough:
         facts = _on_new_rows(facts, outcome, unseen, scores)
     elif unseen is None:
@@ -162,13 +168,21 @@ def _compare(basis: Basis, labels: Labels, ours: Floats, theirs: Floats, positiv
     return Comparison(basis, len(labels), ranking, log_loss)
 
 
-def _rates(outcome: Outcome, champion: Model, scores: Floats | None, new: Index | None) -> Iterator[Rate]:
+def _rates(outcome: Outcome, champion: Model, scores: Floats | None, new: Index) -> Iterator[Rate]:
     """Yield each class's rate in the latest period, in the new rows and in the whole table."""
     problem, classes, record = outcome.problem, outcome.model.classes, champion.record
     order = class_order(outcome.model, champion)
+    old = np.setdiff1d(np.arange(len(problem.table_rows)), new, assume_unique=True)
+    # A champion that counts all ages from one day mis-ages the rows of earlier months.
+    mis_aged = problem.by_time and any(map(moves_with_the_clock, champion.variables))
     for where, rows, latest in _parts(problem, new):
-        labels = problem.sample.labels.take(rows)
-        recorded = None if record is None else (record.latest_rates if latest else record.rates)[order]
+        labels, recorded = problem.sample.labels.take(rows), None
+        if record:
+            recorded = (record.latest_rates if latest else record.rates)[order]
+        elif latest and len(old):  # The rows that it knows stand in for the record that it lacks.
+            recorded = problem.sample.labels.take(old).rates()
+        elif mis_aged:
+            continue
         predicted = None if scores is None else np.average(scores[rows], axis=0, weights=labels.weights)
         weights = np.ones(len(labels)) if labels.weights is None else labels.weights
         observed, n_effective = labels.rates(), weights.sum() ** 2 / (weights @ weights)
@@ -185,11 +199,11 @@ def _rates(outcome: Outcome, champion: Model, scores: Floats | None, new: Index 
             )
 
 
-def _parts(problem: Problem, new: Index | None) -> Iterator[tuple[str, Index | slice, bool]]:
+def _parts(problem: Problem, new: Index) -> Iterator[tuple[str, Index | slice, bool]]:
     """Yield rows in words, the rows, and whether they follow the champion's latest period."""
-    if new is not None:
-        latest = np.intersect1d(new, problem.latest_rows, assume_unique=True)
-        if problem.timeline and len(latest):
-            yield f"the rows of {problem.timeline.describe(latest)}", latest, True
+    latest = np.intersect1d(new, problem.latest_rows, assume_unique=True)
+    if problem.timeline and len(latest) >= MIN_NEW_ROWS:
+        yield f"the rows of {problem.timeline.describe(latest)}", latest, True
+    if len(new) >= MIN_NEW_ROWS:
         yield "the new rows", new, True
     yield "the table", slice(None), False

@@ -26,7 +26,7 @@ class Unseen:
 
 
 def unseen_periods(problem: Problem, champion: Model) -> Unseen | None:
-    """Return all rows whose time lies outside the champion's, or None if they are too few to judge on."""
+    """Return all rows whose time lies outside the champion's, or None if that is not on record."""
     span, timeline = champion.record and champion.record.time_span, problem.timeline
     if not span or not timeline or span.in_days != timeline.in_days:
         return None
@@ -40,7 +40,7 @@ def unseen_rows(problem: Problem, champion: Model, seen: Seen, contents: Digests
         # The champion has no record of its times, but it saw the periods whose rows it mostly knows.
         steps = problem.timeline.steps
         known = np.flatnonzero(2 * np.bincount(steps, ~new) > np.bincount(steps))
-        if periods := _of_periods(problem, steps > known.max(initial=-1)):
+        if (periods := _of_periods(problem, steps > known.max(initial=-1))).enough:
             return periods
     strangers = new if problem.keys is None else new & seen.new_keys(problem.keys)
     if not _are_enough(labels, new):
@@ -53,9 +53,9 @@ def unseen_rows(problem: Problem, champion: Model, seen: Seen, contents: Digests
     return Unseen("changed rows", news, np.flatnonzero(new))
 
 
-def _of_periods(problem: Problem, new: NDArray[np.bool_]) -> Unseen | None:
+def _of_periods(problem: Problem, new: NDArray[np.bool_]) -> Unseen:
     rows = np.flatnonzero(new)
-    return Unseen("periods", rows, rows) if _are_enough(problem.sample.labels, new) else None
+    return Unseen("periods", rows, rows, _are_enough(problem.sample.labels, new))
 
 
 def _are_enough(labels: Labels, rows: NDArray[np.bool_]) -> bool:

@@ -13,7 +13,7 @@ from brs.sample import Sample
 from brs.tables.source import Source
 from brs.threads import parallel_map
 from brs.training.fitting import fit_fold, fit_folds, select_fold, select_variables
-from brs.training.folds import Fold
+from brs.training.folds import Fold, can_learn
 from brs.training.ingest import ingest
 from brs.training.outcome import Outcome
 from brs.training.problem import Problem, binarize, pose
@@ -41,7 +41,7 @@ def refitted_scores(outcome: Outcome, rows: Index, *, alone: bool = False) -> Fl
     def score(number: int) -> None:
         held = rows[part == number]
         training = np.setdiff1d(pool, held, assume_unique=True)
-        if np.count_nonzero(labels.take(training).counts() >= 2) < 2:
+        if not can_learn(labels.take(training)):
             return
         fold = Fold(len(problem.folds) + number, training, held, saved=False)
         selection = select_fold(problem, fold)

@@ -112,7 +112,11 @@ def _record(problem: Problem, used: Index) -> Record:
     span = None
     if timeline:
         span = TimeSpan(
-            timeline.name, float(timeline.times.min()), float(timeline.times.max()), timeline.in_days
+            timeline.name,
+            float(timeline.times.min()),
+            float(timeline.times.max()),
+            timeline.in_days,
+            problem.calendar.horizon,
         )
     return Record(
         np.sort(digests.astype(np.uint32)), labels.rates(), labels.take(problem.latest_rows).rates(), span

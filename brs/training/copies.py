@@ -16,24 +16,28 @@ MIN_SHARE = 0.01  # Of some class. Fewer copies cannot move a measure.
 MAX_MIXED = 0.5  # Copies share their label. Rows that merely coincide differ about as often as any rows.
 
 
-def find_copies(sample: Sample) -> Index | None:
+def find_copies(sample: Sample, steps: Index | None = None) -> Index | None:
     """Return a number per row that its copies share, or None if rows repeat no more than by chance.
 
     In a table of few columns, different customers often look alike. Such rows are no copies, and a model
-    has to learn from them.
+    has to learn from them. Neither are rows of different `steps`, as those of an idle customer's months.
     """
     table, labels = sample.table, sample.labels
     digests = np.zeros(table.n_rows, np.uint64)
     for codes in table.codes:
         absorb(digests, codes)
+    if steps is not None:
+        absorb(digests, steps.astype(np.uint64))
     sets = pd.factorize(digests)[0]
     sizes = np.bincount(sets)[sets]
     if not _matter(labels, sizes > 1):
         return None
-    alike = _expected_alike(table, np.unique(sets, return_index=True)[1])
-    # Columns that repeat each other make any coincidence look unlikely, so a large set has to be more so.
-    unlikely = (sizes > 1) & (alike * (sizes / 2) ** 2 <= 1)
-    if not _matter(labels, unlikely) or unlikely.sum() < 2 * alike[alike <= 1].sum():
+    alike, rarest = _expected_alike(table, np.unique(sets, return_index=True)[1])
+    # A column that follows from another makes any coincidence look unlikely. So a set that holds most rows of
+    # some level, which could then not be learnt, has to be far more so.
+    limit = np.where(3 * sizes <= rarest, np.maximum(sizes / 4, 1), (2 / sizes) ** 2)
+    unlikely = (sizes > 1) & (alike <= limit)
+    if not _matter(labels, unlikely) or (sizes[unlikely] - 1).sum() < 2 * alike[alike <= limit].sum():
         return None
     if _mixed_ratio(sets[unlikely], labels.y[unlikely], labels.prior()) > MAX_MIXED:
         return None
@@ -56,14 +60,18 @@ def _matter(labels: Labels, rows: np.ndarray) -> bool:
     return bool((np.bincount(labels.y[rows], minlength=labels.n_classes) > MIN_SHARE * labels.counts()).any())
 
 
-def _expected_alike(table: CodedTable, distinct: Index) -> Floats:
-    """Return, per row, how many would equal it if the variables were independent in `distinct` rows."""
-    expected = np.full(table.n_rows, float(table.n_rows))
+def _expected_alike(table: CodedTable, distinct: Index) -> tuple[Floats, Index]:
+    """Return two counts per row: of the rows that would equal it by chance, and that share its rarest code.
+
+    Chance takes the variables to be independent, with the shares that they have among the `distinct` rows.
+    """
+    expected, rarest = np.full(table.n_rows, float(table.n_rows)), np.full(table.n_rows, table.n_rows)
     for codes in table.codes:
         expected *= (np.bincount(codes[distinct]) / len(distinct))[codes]
+        rarest = np.minimum(rarest, np.bincount(codes)[codes])
         if expected.max() * table.n_rows**2 < 1:  # Further variables would change no decision.
             break
-    return expected
+    return expected, rarest
 
 
 def _mixed_ratio(sets: Index, y: np.ndarray, prior: Floats) -> float:

@@ -76,21 +76,26 @@ def forward_folds(
             period, now, timeline, horizon, copies if horizon else labels.groups, seed
         )
     ]
-    splits = [split for split in splits if len(split[1]) and labels.take(split[0]).counts().min() >= 2]
+    splits = [split for split in splits if len(split[1]) and can_learn(labels.take(split[0]))]
     enough = MIN_TRAINING * max((len(training) for training, _, _ in splits), default=0)
     folds = [
         Fold(number, training, held_out, now, saved=False)
         for number, (training, held_out, now) in enumerate(s for s in splits if len(s[0]) >= enough)
     ]
     judged = labels.take(np.concatenate([np.empty(0, np.int64), *(fold.held_out for fold in folds)]))
-    if np.count_nonzero(judged.counts() >= 2) < 2:
+    if not can_learn(judged):
         gap = f" at least {horizon:,} days later" if horizon else ""
         raise InputError(
-            f"{target.name!r} cannot be validated by {timeline.name!r}: that needs every class in early rows "
-            f"and two in later ones{gap}, and the times are {timeline.describe()}. "
-            "To split at random, give the column to --drop instead of --time."
+            f"{target.name!r} cannot be validated by {timeline.name!r}: that needs two classes both in early "
+            f"rows and in later ones{gap}, and the times are {timeline.describe()}. "
+            "To split at random, give the column to --drop, and not to --time."
         )
     return (*folds, Fold(len(folds), np.flatnonzero(drawn), np.empty(0, np.int64)))
+
+
+def can_learn(labels: Labels) -> bool:
+    """Whether two classes have two rows each. A third may be one that appears only later."""
+    return bool(np.count_nonzero(labels.counts() >= 2) >= 2)
 
 
 def _splits(

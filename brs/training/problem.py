@@ -119,13 +119,14 @@ def pose(
     if len(usable) < len(sample.table.variables):
         sample = sample.take(usable)
     notices = []
-    if (copies := find_copies(sample)) is not None:
+    calendar, timeline = ingested.calendar, ingested.timeline and ingested.timeline.take(rows)
+    copies = find_copies(sample, timeline.steps if timeline and ingested.groups is not None else None)
+    if copies is not None:
         sample = replace(sample, labels=with_copies_grouped(sample.labels, copies))
         notices.append(
             f"{len(copies) - copies.max() - 1:,} rows repeat another row, so each stays in one fold with its "
             "copies. Did a join fan out, or were rows oversampled?"
         )
-    calendar, timeline = ingested.calendar, ingested.timeline and ingested.timeline.take(rows)
     day = calendar.as_of if binned.day is None else day_of(binned.day)
     if timeline:
         folds = forward_folds(sample.labels, timeline, target, settings, seed, calendar.horizon, copies)

@@ -20,6 +20,7 @@ class TimeSpan:
     first: float
     last: float
     in_days: bool
+    horizon: int | None = None  # The days from a time until its outcome is known.
 
     def holds(self, times: Floats) -> NDArray[np.bool_]:
         return (times >= self.first) & (times <= self.last)

@@ -90,18 +90,33 @@ def find_snapshots(
     spool: Spool, names: Sequence[str], groups: Index, order: DateOrder | None, excluded: Collection[str]
 ) -> Timeline | None:
     """Return the column of dates or periods that tells each customer's rows apart, if there is one."""
-    most_rows, found = np.bincount(groups).max(), []
+    most_rows, found, dated = np.bincount(groups).max(), [], []
     for name, column in zip(names, spool.columns(len(names)), strict=True):
         possible = name not in excluded and _tells_apart(column, groups, TIMES_PER_ROW * most_rows)
         if possible and (timeline := _as_timeline(name, column, order)):
             found.append(timeline)
+        elif name not in excluded and find_dates(name, column, order):
+            dated.append(name)
     found = [timeline for timeline in found if timeline.in_days] or found
     if len(found) > 1:
         raise InputError(
             f"The table holds several snapshots of each customer, which {listing(t.name for t in found)} "
             "tell apart. Give --time for the one that dates a row."
         )
+    if found and not found[0].in_days and (dated or _may_wrap(found[0])):
+        why = f"from which day the ages of {listing(dated)} count" if dated else "which came first"
+        raise InputError(
+            f"The table holds several snapshots of each customer, but the numbers in {found[0].name!r} "
+            f"do not say {why}. Write them as 202612 or 2026-12-31, or give that column to --time if they "
+            "are in order."
+        )
     return next(iter(found), None)
+
+
+def _may_wrap(timeline: Timeline) -> bool:
+    """Whether numbers look like months, weeks or quarters that start again with a new year."""
+    first, last, count = timeline.values[0], timeline.values[-1], len(timeline.values)
+    return bool(first == 1 and last in (4, 12, 52, 53) and (count < last or last >= 12))
 
 
 def _tells_apart(column: Column, groups: Index, max_values: int) -> bool:

@@ -61,6 +61,9 @@ def test_a_healthy_month_is_judged_on_all_its_rows_and_raises_no_alarm(champion,
         ("leap", lambda t: t.assign(status=(2.6 * t.lapsed + noise(t)).round(1))),
         ("leak", read_late),
         ("rate_jump", lambda t: pd.concat([stacked(7), snapshot(MONTHS[-1], 20)])),
+        ("rate_jump", lambda t: in_latest(t, lapsed=0).assign(extra=noise(t))),
+        ("rate_jump", lambda t: t[(t.month < MONTHS[-1]) | (t.lapsed == 1)]),
+        ("collapse", lambda t: in_latest(t, orders=np.nan, recent_orders=np.nan)),
         ("rate_jump", lambda t: t.assign(lapsed=1 - t.lapsed)),
         ("better", lambda t: t.assign(survey=(0.8 * t.lapsed + noise(t)).round(1))),
         ("better", lambda t: t.assign(orders=-t.orders, recent_orders=-t.recent_orders)),
@@ -79,6 +82,18 @@ def test_a_new_cause_in_the_latest_month_is_a_real_change(champion):
     assert found.verdict.code == "better" and found.facts.new_rows.champion < 0.55
     outweighed = judged(table, champion).verdict
     assert outweighed.code == "no_better_than_chance" and "train on recent rows only" in outweighed.reason
+
+
+def test_rows_that_another_horizon_lets_in_from_the_same_file_are_checked(champion):
+    same_file = replace(champion, same_data=True, same_settings=False)
+    assert judged(in_latest(stacked(), lapsed=0), same_file).verdict.code == "rate_jump"
+
+
+def test_dropping_a_column_does_not_excuse_scrambled_labels(champion):
+    table = stacked()
+    table["lapsed"] = table.lapsed.where(table.month == MONTHS[-1], noise(table) > 0.4).astype(int)
+    found = judge(trained(table.drop(columns="price")), champion, FrameTable(table), ["price"])
+    assert found.verdict.code == "collapse"
 
 
 def test_one_unseen_word_among_numbers_leaves_the_paired_test(champion):

@@ -31,6 +31,21 @@ def test_repeated_noise_validates_at_chance(repeat, ids, n_columns):
     assert f"{len(table) - 1000:,} rows repeat another row" in outcome.problem.notices[0]
 
 
+@pytest.mark.parametrize(("n_columns", "n_levels"), [(8, 4), (15, 2)])
+def test_oversampled_categories_validate_at_chance(n_columns, n_levels):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(n_levels, size=(3000, n_columns))).add_prefix("v")
+    table["churn"] = rng.random(3000) < 0.08
+    table = pd.concat([table, *[table[table.churn]] * 10], ignore_index=True)
+    assert not outcome_of(table, models=["binary_rf"]).learnt_something
+
+
+def test_an_idle_customers_months_are_no_copies():
+    table = pd.concat([noise().assign(month=f"2024-0{month}") for month in (1, 2, 3)]).reset_index()
+    outcome = outcome_of(table, models=["binary_rf"], id="index", time="month")
+    assert not outcome.problem.notices and not outcome.learnt_something
+
+
 def test_copies_in_other_periods_are_not_learnt_from():
     table = pd.concat([noise().assign(month=f"2024-0{month}") for month in (1, 2, 3)], ignore_index=True)
     outcome = outcome_of(table, models=["binary_rf"], time="month", calendar=Calendar(horizon=20))

@@ -55,6 +55,24 @@ def test_two_columns_that_tell_snapshots_apart_need_a_choice():
         trained(stacked().assign(until=lambda t: t.month + pd.Timedelta(days=HORIZON)))
 
 
+def test_bare_numbers_are_taken_as_the_time_only_where_they_say_enough():
+    table = stacked().assign(month=lambda t: t.month.rank(method="dense").astype(int))
+    with pytest.raises(brs.InputError, match="from which day the ages of 'last_purchase' count"):
+        trained(table)
+    table = table.drop(columns="last_purchase")
+    assert trained(table).problem.timeline.name == "month"
+    with pytest.raises(brs.InputError, match="which came first"):
+        trained(table.assign(month=(table.month + 8) % 12 + 1))
+
+
+def test_a_class_that_appears_only_in_the_latest_month_is_learnt():
+    table = stacked()
+    table["lapsed"] += 2 * (table.price > 1)
+    table.loc[len(table) - 9 :, "lapsed"] = 9
+    outcome = trained(table, models=None)
+    assert outcome.model.classes.labels[-1] == 9 and outcome.learnt_something
+
+
 def test_other_columns_that_differ_among_a_customers_rows_are_no_time():
     table = stacked().drop(columns="month").assign(offer=lambda t: t.groupby("customer_id").cumcount())
     assert trained(table).problem.timeline is None
