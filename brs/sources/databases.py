@@ -52,7 +52,9 @@ def sqlite_file(url: sa.URL) -> Path | None:
 def connect(url: sa.URL) -> Iterator[sa.Connection]:
     """A connection of its own. What is not committed is rolled back."""
     try:
-        engine = sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, connect_args=_waits(url))
+        engine = sa.create_engine(
+            url, poolclass=sa.NullPool, hide_parameters=True, connect_args=_driver_options(url)
+        )
     except sa.exc.NoSuchModuleError:
         raise InputError(
             f"SQLAlchemy knows no database called {url.drivername!r}. Check the URL, or install its dialect."
@@ -63,14 +65,28 @@ def connect(url: sa.URL) -> Iterator[sa.Connection]:
             f"The database's driver is not installed. Run: pip install {_PACKAGES.get(module, module)}"
         ) from None
     with engine.connect() as connection:
+        _limit_lock_waits(connection)
         yield connection
 
 
-def _waits(url: sa.URL) -> dict[str, Any]:
+def _limit_lock_waits(connection: sa.Connection) -> None:
+    """Left alone, a locked table is awaited for ever, or in MySQL for a year. A user's own limit stays."""
+    if connection.dialect.name == "postgresql":
+        if connection.exec_driver_sql("SHOW lock_timeout").scalar() == "0":
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
+    elif connection.dialect.name in ("mysql", "mariadb"):
+        connection.exec_driver_sql(
+            f"SET SESSION lock_wait_timeout = LEAST(@@lock_wait_timeout, {LOCK_SECONDS})"
+        )
+
+
+def _driver_options(url: sa.URL) -> dict[str, Any]:
     """Left to their drivers, a silent server is awaited for minutes, and a busy file for five seconds."""
-    waits: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     if url.get_backend_name() == "sqlite":
-        waits = {"timeout": LOCK_SECONDS}
+        options = {"timeout": LOCK_SECONDS}
     elif url.drivername.startswith(("postgresql+psycopg", "mysql", "mariadb")):
-        waits = {"connect_timeout": CONNECT_SECONDS}
-    return {name: seconds for name, seconds in waits.items() if name not in url.query}
+        options = {"connect_timeout": CONNECT_SECONDS}
+    if url.drivername.startswith("postgresql+psycopg"):
+        options["client_encoding"] = "utf8"  # From a SQL_ASCII database, text would come as bytes.
+    return {name: value for name, value in options.items() if name not in url.query}

@@ -13,11 +13,13 @@ import sqlalchemy as sa
 
 from brs.errors import InputError, listing
 from brs.files import check_writable
-from brs.sources.databases import LOCK_SECONDS, connect, database_url, sqlite_file
+from brs.sources.databases import connect, database_url, sqlite_file
 from brs.sources.references import Place
 
 _ANY_MODEL = re.compile(r"score|decile|contact|reason_\d+|prediction")
 _ROWS_PER_INSERT = 10_000
+# In these two, TEXT is a large object, on which nothing can be joined.
+_TEXT = sa.Text().with_variant(sa.String(4000), "oracle").with_variant(sa.Unicode(4000), "mssql")
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,6 @@ def _take_turn(connection: sa.Connection, target: TableName) -> None:
         # A lock on the name covers a table that is yet to be created.
         key = sa.literal(zlib.crc32(f"brs {target.name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
-        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
 
 
 def _prepare(connection: sa.Connection, target: TableName, schema: pa.Schema) -> sa.Table:
@@ -116,14 +117,15 @@ def _prepare(connection: sa.Connection, target: TableName, schema: pa.Schema) ->
 def _stored_columns(connection: sa.Connection, target: TableName) -> list[str]:
     """Empty if there is no such table."""
     _check_lengths(connection, [target.name])
-    inspector = sa.inspect(connection)
-    if target.schema and not inspector.has_schema(target.schema):
+    # Quoted as they were created: Oracle and Snowflake would look for a bare name in capitals.
+    table, inspector = target.table(), sa.inspect(connection)
+    if table.schema and not any(map(inspector.has_schema, (table.schema, str(table.schema)))):
         raise InputError(f"The database has no schema {target.schema!r}. Create it, or name another.")
-    if not inspector.has_table(target.name, target.schema):
+    if not inspector.has_table(table.name, table.schema):
         return []
-    if target.name in inspector.get_view_names(target.schema):
+    if target.name in inspector.get_view_names(table.schema):
         raise InputError(f"{target} is a view. Name a table for the scores.")
-    nothing = sa.select(sa.text("*")).select_from(target.table()).where(sa.false())
+    nothing = sa.select(sa.text("*")).select_from(table).where(sa.false())
     with connection.execute(nothing) as result:
         return list(result.keys())
 
@@ -171,7 +173,7 @@ def _sql_type(kind: pa.DataType) -> sa.types.TypeEngine[Any]:
         return sa.Boolean()
     if pa.types.is_integer(kind) and kind != pa.uint64():
         return sa.BigInteger()
-    return sa.Double() if pa.types.is_floating(kind) else sa.Text()
+    return sa.Double() if pa.types.is_floating(kind) else _TEXT
 
 
 def _storable(batch: pa.RecordBatch, table: sa.Table) -> pa.RecordBatch:

@@ -21,6 +21,7 @@ ABANDONED_SECONDS = 24 * 3600  # Objects cannot be locked, so only its age shows
 _ARROW = {"s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "file"}
 _UPLOAD = ".brs-upload-"
 _WITHOUT_FOLDERS = {"s3", "gcs"}
+_WITHOUT_MOVE = {*_WITHOUT_FOLDERS, "abfs"}  # Azure can move only with a hierarchical namespace.
 
 
 class Store:
@@ -84,7 +85,8 @@ class Store:
             with pa.OSFile(str(file)) as source, self.system.open_output_stream(scratch, None) as sink:
                 shutil.copyfileobj(source, sink, PIECE_BYTES)
             # A store's own move may fail in tidying up, after it has published the object.
-            (self.system.move if has_folders else self.system.copy_file)(scratch, self.path)
+            copies = self.system.type_name in _WITHOUT_MOVE
+            (self.system.copy_file if copies else self.system.move)(scratch, self.path)
         finally:
             with suppress(OSError):
                 self.system.delete_file(scratch)

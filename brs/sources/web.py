@@ -1,15 +1,18 @@
 """Files on a web server. A folder is its index page, whose links name the parts."""
 
-import shutil
-from base64 import b64encode
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html.parser import HTMLParser
-from http.client import HTTPResponse
-from typing import IO
+from typing import IO, TYPE_CHECKING
 from urllib.parse import quote, unquote, urljoin, urlsplit
-from urllib.request import Request, urlopen
 
 from brs.errors import InputError
 from brs.sources.references import Place
+
+if TYPE_CHECKING:
+    import httpx
 
 SCHEMES = ("http", "https")
 SILENCE_SECONDS = 60
@@ -35,21 +38,23 @@ class Site:
         """Only the files directly in the folder, whatever `recursive` is: links need not form a tree."""
         links, index = _Links(), f"{folder}/"
         with self._get(index) as response:
-            links.feed(response.read(MAX_INDEX_BYTES).decode(errors="replace"))
+            links.feed(next(response.iter_bytes(MAX_INDEX_BYTES), b"").decode(errors="replace"))
         targets = (urlsplit(urljoin(self._address(index), link)) for link in links.found)
         paths = {unquote(target.path) for target in targets if target.netloc == self._host}
         return [path for path in paths if path.rpartition("/")[0] == folder and path != index]
 
     def download(self, path: str, sink: IO[bytes]) -> None:
         with self._get(path) as response:
-            if response.headers.get_content_type() == "text/html" and b"<" in response.peek(1)[:1]:
-                raise InputError(
-                    f"{self.place.shown} gave a web page, not a table. It may ask for a login; "
-                    "or, if it is a folder, end it with a slash."
-                )
-            shutil.copyfileobj(response, sink, 1 << 20)
-            if response.length:  # What the server announced and did not send.
-                raise InputError(f"The download of {self.place.shown} was cut off. Run again.")
+            is_page = response.headers.get("Content-Type", "").startswith("text/html")
+            # Servers label a .gz file as encoded, though it is sent as it is stored.
+            pieces = response.iter_raw if path.lower().endswith(".gz") else response.iter_bytes
+            for number, piece in enumerate(pieces(1 << 20)):
+                if number == 0 and is_page and piece.startswith(b"<"):
+                    raise InputError(
+                        f"{self.place.shown} gave a web page, not a table. It may ask for a login; "
+                        "or, if it is a folder, end it with a slash."
+                    )
+                sink.write(piece)
 
     def _address(self, path: str) -> str:
         # The user's own escapes are kept, since a signature may cover them.
@@ -57,14 +62,35 @@ class Site:
         query = quote(self._url.query, safe="%/:@!$&'()*+,;=?[]")
         return self._url._replace(netloc=self._host, path=escaped, query=query, fragment="").geturl()
 
-    def _get(self, path: str) -> HTTPResponse:
-        request = Request(self._address(path))
-        if self._url.username is not None:
-            login = unquote(f"{self._url.username}:{self._url.password or ''}")
-            # It must not follow a redirect, which may lead to another server.
-            request.add_unredirected_header("Authorization", f"Basic {b64encode(login.encode()).decode()}")
-        response: HTTPResponse = urlopen(request, timeout=SILENCE_SECONDS)
-        return response
+    @contextmanager
+    def _get(self, path: str) -> Iterator["httpx.Response"]:
+        """Yield the answer to a request. The login does not follow a redirect to another server."""
+        import httpx
+
+        name, log = self._url.username, logging.getLogger("httpx")
+        login = None if name is None else (unquote(name), unquote(self._url.password or ""))
+
+        def silence(_: logging.LogRecord) -> bool:  # httpx logs each address, which may hold a token.
+            return False
+
+        log.addFilter(silence)
+        try:
+            with httpx.stream(
+                "GET",
+                self._address(path),
+                auth=login,
+                verify=ssl.create_default_context(),
+                follow_redirects=True,
+                timeout=SILENCE_SECONDS,
+                headers={"Accept-Encoding": "identity"},
+            ) as response:
+                if not response.is_success:
+                    raise OSError(f"HTTP Error {response.status_code}: {response.reason_phrase}")
+                yield response
+        except httpx.RemoteProtocolError:
+            raise InputError(f"The download of {self.place.shown} was cut off. Run again.") from None
+        finally:
+            log.removeFilter(silence)
 
 
 class _Links(HTMLParser):

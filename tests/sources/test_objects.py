@@ -29,6 +29,11 @@ class Handler(SimpleHTTPRequestHandler):
             self.send_header("Content-Length", "100")
             self.end_headers()
             self.wfile.write(b"week,x\n1,1\n")
+        elif self.path.startswith("/encoded"):
+            self.send_response(200)
+            self.send_header("Content-Encoding", "gzip")
+            self.end_headers()
+            self.wfile.write(gzip.compress(b"week,x\n1,1\n"))
         else:
             super().do_GET()
 
@@ -210,3 +215,9 @@ def test_folders_that_hold_a_column_give_it(tmp_path):
         (tmp_path / f"week={week}").mkdir()
         (tmp_path / f"week={week}" / "part.csv").write_text("x,y\n1,2\n")
     assert weeks(f"file://{tmp_path}", latest=2) == weeks(str(tmp_path), latest=2) == [10, 11]
+
+
+@pytest.mark.parametrize("name", ["encoded.csv", "encoded.csv.gz"])
+def test_a_body_that_is_labelled_gzip_is_unpacked_once(site, name):
+    with open_table(Reading(data=f"http://{site.host}/{name}")) as table:
+        assert table.columns == ["week", "x"]

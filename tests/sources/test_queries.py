@@ -249,3 +249,24 @@ def test_a_full_scratch_folder_is_named(lite, scratch):
     lite.run("CREATE TABLE t AS SELECT 1 AS a")
     with pytest.raises(DiskFull, match=f"{scratch}.*TMPDIR"), files_limited_to(1 << 20):
         read(lite.location, "SELECT hex(zeroblob(1000000)) AS a")
+
+
+def test_a_locked_table_is_not_awaited_for_ever(pg, monkeypatch):
+    monkeypatch.setattr(databases, "LOCK_SECONDS", 0.2)
+    pg.run("CREATE TABLE held (x int)")
+    with pg.engine.connect() as holder:
+        holder.exec_driver_sql("LOCK TABLE held")
+        with pytest.raises(InputError, match="lock timeout"):
+            read(pg.location, "SELECT * FROM held")
+
+
+def test_a_database_without_an_encoding_or_iso_dates_is_read(pg):
+    name = f"{pg.engine.url.database}_ascii"
+    with pg.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql(
+            f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'"
+        )
+        connection.exec_driver_sql(f"ALTER DATABASE {name} SET DateStyle = 'SQL, DMY'")
+        found = read(f"{pg.location}_ascii", "SELECT 'Zoë' AS name, DATE '2026-02-01' AS day")
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    assert found.to_pylist() == [{"name": "Zoë", "day": "2026-02-01"}]

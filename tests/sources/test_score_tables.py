@@ -232,3 +232,14 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     deliver([scores(["a"])], "~/scores.csv", None)
     deliver([scores(["a"])], "sqlite:///~/crm.db", "scores")
     assert {path.name for path in (tmp_path / "home").iterdir()} == {"scores.csv", "crm.db"}
+
+
+def test_oracle_gets_an_id_that_can_be_joined_and_a_name_that_is_found_again():
+    import sqlalchemy as sa
+    from sqlalchemy.dialects import oracle
+
+    from brs.sources.score_tables import TableName, _sql_type
+
+    table = TableName.parse("scores").table(sa.Column("id", _sql_type(pa.string())))
+    assert "VARCHAR2(4000 CHAR)" in str(sa.schema.CreateTable(table).compile(dialect=oracle.dialect()))
+    assert oracle.dialect().denormalize_name(table.name) == "scores"
