@@ -1,12 +1,22 @@
 """A job: what to train on and how. One model serves the TOML file, the flags and Prefect's form."""
 
 import glob
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
 
 from brs.days import checked_day
 from brs.errors import InputError
@@ -31,13 +41,16 @@ Cron = Annotated[str, AfterValidator(checked_cron)]
 class Reading(Section):
     """Where a table is, and how to read it."""
 
+    # Prefect makes its form from the JSON schema, which leaves out the settings that have no effect on a run.
+    model_config = ConfigDict(str_strip_whitespace=True, json_schema_extra={"additionalProperties": True})
+
     data: Locations = Field(min_length=1)
     """The table: files, folders of parts, globs, URLs of object storage, or the URL of a database."""
     query: str | None = None
     """The SELECT that gives the table, where `data` is a database."""
     latest: int | None = Field(default=None, ge=1)
     """Read only this many of the parts, the last by name."""
-    sheet: str | None = None
+    sheet: Annotated[str, StringConstraints(strip_whitespace=False)] | None = None
     """A workbook's sheet, where it has several."""
     encoding: str | None = None
     """The text encoding, where it is not detected."""
@@ -62,7 +75,7 @@ class Batch(Reading):
     """How many of each row's strongest drivers to add."""
     top: int | None = Field(default=None, ge=1)
     """Mark this many of the best rows to contact."""
-    schedule: Cron | None = None
+    schedule: SkipJsonSchema[Cron | None] = None
     """When to score, as a cron line."""
 
 
@@ -100,6 +113,8 @@ class Job(Reading):
     """Settings that override the preset's."""
     name: str | None = None
     """The name of the MLflow experiment and registered model."""
+    experiment: str | None = None
+    """The MLflow experiment, if it is not to be the name. Databricks wants a path."""
     seed: int = Field(default=0, ge=0)
     out: str | None = None
     """A folder to save the model in, besides the registry. In retraining, only a promoted model is saved."""
@@ -107,11 +122,11 @@ class Job(Reading):
     """By default, every core."""
     cluster: Annotated[int, Field(ge=1)] | Location | None = None
     """The address of a Dask scheduler, or a number of workers to start on this machine."""
-    schedule: Cron | None = None
+    schedule: SkipJsonSchema[Cron | None] = None
     """When to retrain, as a cron line."""
-    timezone: Annotated[str, AfterValidator(checked_zone)] = "UTC"
+    timezone: SkipJsonSchema[Annotated[str, AfterValidator(checked_zone)]] = "UTC"
     """The time zone of the schedules, such as Europe/Paris."""
-    score: Batch | None = None
+    score: SkipJsonSchema[Batch | None] = None
     """Batch scoring with the champion."""
 
     @model_validator(mode="after")
@@ -119,6 +134,50 @@ class Job(Reading):
         if (self.value is None) != (self.cost is None):
             raise ValueError("Give both the value of a response and the cost of a contact, or neither.")
         return self
+
+
+class ScoringJob(Section):
+    """What batch scoring needs of a job. It may be given a whole job, whose other settings it ignores."""
+
+    model_config = ConfigDict(extra="ignore", str_strip_whitespace=True)
+
+    score: Batch
+    """The table to score, and where the scores go."""
+    name: str
+    """The job whose champions score it."""
+    target: Names = Field(default=[])
+    """The targets to score. By default all."""
+    experiment: str | None = None
+    """The job's MLflow experiment, if that is not its name."""
+    threads: int | None = Field(default=None, ge=1)
+    """By default, every core."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_whole_job(cls, job: Any) -> Any:
+        if not isinstance(job, Job) and not (isinstance(job, Mapping) and "data" in job):
+            return job
+        whole = checked(Job, job.model_dump() if isinstance(job, Job) else job)
+        if whole.score is None:
+            raise ValueError(f"The job {job_name(whole)!r} has no [score] section.")
+        # Labels files name their own targets.
+        return dict(whole) | {"name": job_name(whole), "target": [] if whole.labels else whole.target}
+
+
+def job_name(job: Job) -> str:
+    """Return the job's name, or else its table's."""
+    if job.name:
+        return job.name
+    from brs.tables.parts import bare_name
+
+    if is_url(job.data[0]):
+        raise InputError("A table at a URL has no name to give the model. Give one with --name.")
+    first = Path(job.data[0])
+    return slug(bare_name(first) if first.exists() else first.parent.name)
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^\w. -]+", "_", text).strip(". ")[:100] or "_"
 
 
 def make_job(flags: Mapping[str, Any], file: Path | None = None) -> Job:
@@ -129,7 +188,7 @@ def make_job(flags: Mapping[str, Any], file: Path | None = None) -> Job:
 
 def with_data(job: Job, data: str) -> Job:
     """The job on another table, if `data` names one."""
-    return checked(Job, overridden(job.model_dump(), {"data": data})) if data else job
+    return checked(Job, overridden(job.model_dump(), {"data": data})) if data.strip() else job
 
 
 def overridden(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,20 +1,16 @@
-"""Checking a job's schedule when its file is read, long before Prefect would."""
+"""Checking a job's schedule when its file is read. `brs up` then has Prefect check its cron lines."""
 
-from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
+
+def not_cron(line: str) -> str:
+    return f"The schedule {line!r} is not a cron line that ever runs. '0 6 * * 1' is every Monday at 6:00."
 
 
 def checked_cron(line: str) -> str:
-    try:
-        if len(line.split()) != 5:  # Libraries disagree on where a sixth field, for seconds, goes.
-            raise CronSimError("it needs five fields")
-        CronSim(line, datetime(2000, 1, 1))
-    except CronSimError as error:
-        raise ValueError(
-            f"The schedule {line!r} is not a cron line ({error}). '0 6 * * 1' is every Monday at 6:00."
-        ) from None
+    # Libraries disagree on where a sixth field, for seconds, goes.
+    if len(line.split()) != (1 if line.startswith("@") else 5):
+        raise ValueError(f"{not_cron(line)} It has five fields, or is a word such as @daily.")
     return line
 
 

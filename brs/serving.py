@@ -1,6 +1,10 @@
-"""The loader that MLflow calls for a logged model. It needs nothing from MLflow itself."""
+"""The loader that MLflow calls for a logged model."""
 
 import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -73,5 +77,40 @@ def _ids(ids: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     return ids.cast(pa.int64())
 
 
+class _MlflowModel(ServedModel):
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        with _shown_to_the_caller():
+            return super().predict(model_input, params)
+
+
+@contextmanager
+def _shown_to_the_caller() -> Iterator[None]:
+    """Make a refusal an `MlflowException` too. Of any other error, MLflow's server gives only the type."""
+    from mlflow.exceptions import BAD_REQUEST, MlflowException
+
+    class Refusal(MlflowException, InputError):
+        pass
+
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(error.full, BAD_REQUEST) from None
+
+
+def _read_csv(csv_input: Any, schema: object = None) -> pd.DataFrame:
+    """Parse a request's body. With a delimiter after each row, MLflow's parser would shift all columns."""
+    with _shown_to_the_caller(), warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        try:
+            return pd.read_csv(csv_input, index_col=False)
+        except (ValueError, pd.errors.ParserWarning) as error:
+            raise InputError(
+                f"The body is no CSV table with a field for each name in its header: {error}"
+            ) from None
+
+
 def _load_pyfunc(path: str) -> ServedModel:
-    return ServedModel(load_model(Path(path)))
+    from mlflow.pyfunc import scoring_server
+
+    if scoring_server._SERVER_MODEL_PATH in os.environ:  # This process serves this model and no other.
+        scoring_server.parse_csv_input = _read_csv
+    return _MlflowModel(load_model(Path(path)))

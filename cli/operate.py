@@ -45,8 +45,6 @@ def up(*jobs: Path, port: int | None = None, prefect_port: int | None = None) ->
         say(f"Serving {', '.join(running.names)}. Press Ctrl-C to stop.", "bold")
         for run in running.watch():
             say(f"{datetime.now():%Y-%m-%d %X}  {run.flow}/{run.job}: {run.state}. {run.message}".strip())
-            if run.flow == "retrain" and run.state == "Completed":
-                _show_decisions(run.job)
 
 
 def trigger(
@@ -97,9 +95,7 @@ def trigger(
         state = served.wait_for(run.id).state
         if not state or not state.is_completed():
             raise RunFailed(f"The run ended as {state and state.name}: {state and state.message}")
-        say("The run is complete.")
-        if not score:
-            _show_decisions(str(overrides.get("name", job)))
+        say(f"The run is complete.\n{state.message}")
 
 
 def status(*, json: bool = False) -> None:
@@ -128,15 +124,6 @@ def status(*, json: bool = False) -> None:
         say(f"Nothing is registered or served in {home()}.")
 
 
-def _show_decisions(job: str) -> None:
-    from brs.deployments.status import read_status
-
-    with suppress(Exception):  # The run is over, whatever has become of the servers since.
-        for row in read_status():
-            if row.job == job and row.decision:
-                say(f"  {row.name}: {row.decision}. {row.reason}")
-
-
 def _show(row: "Status") -> None:
     def when(moment: datetime | None) -> str:
         return f"{moment:%a %Y-%m-%d %H:%M %Z}" if moment else "no schedule"
@@ -147,8 +134,9 @@ def _show(row: "Status") -> None:
     say(
         f"  last decision  {f'{row.decision}, {when(row.decided)}. {row.reason}' if row.decision else 'none'}"
     )
-    say(f"  next run       {when(row.next_retraining) if row.served else 'none: not served by `brs up`'}")
-    if row.next_scoring:
-        say(f"  next scoring   {when(row.next_scoring)}")
+    retraining = "paused" if "retrain" in row.paused else when(row.next_retraining)
+    say(f"  next run       {retraining if row.served else 'none: not served by `brs up`'}")
+    if row.next_scoring or "score" in row.paused:
+        say(f"  next scoring   {'paused' if 'score' in row.paused else when(row.next_scoring)}")
     if row.failure:
         say(f"  failed         {row.failure}", "red")

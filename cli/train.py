@@ -86,7 +86,7 @@ def _show(result: "Result", console: Console) -> None:
         say(f"Report: {short(result.report)}", console=console)
         warn(result.summary.notices)
     if result.verdict:
-        say(f"{registered.name}: {result.decision}. {result.verdict.reason}", "bold", console)
+        say(result.headline, "bold", console)
 
 
 def _show_summary(summary: "Summary", reason: str | None, console: Console) -> None:

@@ -86,6 +86,8 @@ def spawn(
     folder: Path | None = None,
 ) -> Iterator[Child]:
     """Start `python -m module` without waiting for it, and stop it and its children after the block."""
+    if os.name != "posix":
+        raise InputError("brs starts its servers on Linux and macOS only. On Windows, run it under WSL.")
     command = [sys.executable, "-P", "-m", __name__, module, *arguments]
     if log.exists():
         log.replace(log.with_suffix(".previous.log"))  # After a crash, it says why.
@@ -107,8 +109,7 @@ def spawn(
         killed = process.poll() is not None
         process.stdin.close()
         process.wait()
-        if os.name == "posix":
-            _end_group(process.pid, killed=killed)
+        _end_group(process.pid, killed=killed)
 
 
 def _end_group(group: int, *, killed: bool) -> None:
@@ -125,8 +126,6 @@ def _end_group(group: int, *, killed: bool) -> None:
 def _stop_with_parent() -> None:
     """Standard input ends when the parent closes it, and also when the parent is killed."""
     os.read(0, 1)
-    if os.name != "posix":
-        os._exit(0)
     os.killpg(0, signal.SIGTERM)
     time.sleep(STOP_SECONDS)
     os.killpg(0, signal.SIGKILL)

@@ -11,6 +11,9 @@ definitions:
     data: [/srv/churn/exports/customers-*.csv]
     target: [churn]
     id: customer_id
+  scoring: &scoring
+    name: churn
+    target: [churn]
     score:
       data: [/srv/churn/exports/current.csv]
       out: /srv/churn/scores.csv
@@ -42,6 +45,6 @@ deployments:
     tags: [brs]
     work_pool: *pool
     concurrency_limit: 1
-    parameters: {job: *job}
+    parameters: {job: *scoring}
     schedules:
       - {cron: "0 7 * * *", timezone: Europe/Paris}

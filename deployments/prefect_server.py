@@ -5,6 +5,8 @@ Without one, any web page that the user visits could start a run on it.
 
 import os
 import secrets
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -95,11 +97,28 @@ def prefect_api() -> Iterator[Callable[[], None]]:
 def use_running_server() -> bool:
     """Point this process at the server that is named or at the lasting one, if there is either."""
     folder = home() / "prefect"
-    if os.environ.get("PREFECT_API_URL"):
+    if named_server():
         check_reachable("PREFECT_API_URL")
     elif folder.exists() and (url := _lasting_url(folder)):
         os.environ.update(_client_environment(url))
     return bool(os.environ.get("PREFECT_API_URL"))
+
+
+def named_server() -> str:
+    """Return the API's URL in the environment, or else in Prefect's active profile or prefect.toml."""
+    if "PREFECT_API_URL" not in os.environ:
+        profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect"), "profiles.toml").expanduser()
+        files = [os.environ.get("PREFECT_PROFILES_PATH") or profiles, "prefect.toml"]
+        url = ""
+        if any(Path(file).is_file() for file in files):
+            # In another process: once imported here, Prefect would miss the settings for our own server.
+            ask = "from prefect.settings import get_current_settings as s; print(s().api.url or '')"
+            url = subprocess.run(
+                [sys.executable, "-P", "-c", ask], capture_output=True, text=True
+            ).stdout.strip()
+        if url and url != f"{_lasting_url(home_folder('prefect'))}/api":
+            os.environ["PREFECT_API_URL"] = url
+    return os.environ.get("PREFECT_API_URL", "")
 
 
 def is_own_server() -> bool:
@@ -135,6 +154,6 @@ def _serve(port: int, settings: dict[str, str], log: str) -> Iterator[Server]:
         # In memory, a lease would be lost with the server, and its run's slot would stay taken for ever.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
     }
-    arguments = ["--factory", "prefect.server.api.server:create_app", "--log-level", "warning"]
+    arguments = ["--factory", "brs.deployments.prefect_app:create_app", "--log-level", "warning"]
     with serve("uvicorn", arguments, port, environment, home_folder("prefect") / log) as server:
         yield server

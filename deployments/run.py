@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from brs.deployments.prefect_server import prefect_api, use_running_server
 from brs.errors import InputError
-from brs.job import Job
+from brs.job import Job, job_name
 
 RECORDING_SECONDS = 10
 
@@ -36,13 +36,13 @@ def check_job(job: Job) -> str:
     """
     from brs.sources.locations import is_url
     from brs.sources.opening import open_table
-    from brs.training.plan import check_settings, experiment_name, plan_job
+    from brs.training.plan import check_settings, plan_job
 
     check_settings(job)
     if not any(map(is_url, job.data)):
         with open_table(job) as table:
             plan_job(job, table)
-    return experiment_name(job)
+    return job_name(job)
 
 
 def quiet_prefect() -> None:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from brs.deployments.definitions import deployments_of
 from brs.deployments.housekeeping import take_over
+from brs.deployments.served import served_deployments
 from brs.job import Job
 
 POLL_SECONDS = 2
@@ -18,7 +19,10 @@ MAX_RUNS = 4
 async def serve(handover: Path) -> None:
     """`handover` holds the jobs. Removing it tells the parent that they are being served."""
     jobs = TypeAdapter(list[Job]).validate_json(handover.read_bytes())
-    deployments = await asyncio.to_thread(lambda: [own for job in jobs for own in deployments_of(job)])
+    existing = {(flow, served.name): served for flow, served in served_deployments()}
+    deployments = await asyncio.to_thread(
+        lambda: [own for job in jobs for own in deployments_of(job, existing)]
+    )
     # Schedules stay on while brs is down, so that a run which falls due meanwhile is made up for.
     runner = Runner(
         "brs", POLL_SECONDS, prefetch_seconds=POLL_SECONDS, limit=MAX_RUNS, pause_on_shutdown=False

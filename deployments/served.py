@@ -1,14 +1,14 @@
 """Asking a running Prefect server about the served jobs, and for runs of them."""
 
+import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
-from cronsim import CronSim
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
@@ -19,7 +19,8 @@ from prefect.events.utilities import emit_event
 from prefect.events.worker import EventsWorker
 
 from brs.errors import InputError, suggestion
-from brs.job import Job, anchored, checked, overridden
+from brs.job import Job, ScoringJob, anchored, checked, overridden
+from brs.schedules import not_cron
 from brs.tasks.announcing import NEW_DATA, resource_id
 
 TAG = "brs"
@@ -30,14 +31,18 @@ ENDED = ("COMPLETED", "FAILED", "CRASHED")
 def served_deployments() -> list[tuple[str, DeploymentResponse]]:
     """Every deployment of ours, with its flow's name."""
     ours = DeploymentFilter.model_validate({"tags": {"all_": [TAG]}})
+    found: list[tuple[str, DeploymentResponse]] = []
     with get_client(sync_client=True) as prefect:
-        return [
-            (flow, deployment)
-            for flow in ("retrain", "score")
-            for deployment in prefect.read_deployments(
-                flow_filter=FlowFilter.model_validate({"name": {"any_": [flow]}}), deployment_filter=ours
-            )
-        ]
+        for flow in ("retrain", "score"):
+            named = FlowFilter.model_validate({"name": {"any_": [flow]}})
+            for offset in count(0, PAGE):
+                page = prefect.read_deployments(
+                    flow_filter=named, deployment_filter=ours, limit=PAGE, offset=offset
+                )
+                found += [(flow, deployment) for deployment in page]
+                if len(page) < PAGE:
+                    break
+    return found
 
 
 def runs_of(
@@ -52,14 +57,34 @@ def runs_of(
     )
 
 
+def is_paused(deployment: DeploymentResponse) -> bool:
+    """Whether someone has switched off the deployment, or all its schedules."""
+    return deployment.paused or (
+        bool(deployment.schedules) and not any(s.active for s in deployment.schedules)
+    )
+
+
 def next_run(deployment: DeploymentResponse) -> datetime | None:
     crons = [own.schedule for own in deployment.schedules if own.active and not deployment.paused]
-    times = (
-        next(CronSim(cron.cron, datetime.now(ZoneInfo(cron.timezone or "UTC"))), None)
-        for cron in crons
-        if isinstance(cron, CronSchedule)
-    )
-    return min(filter(None, times), default=None)
+    times = (next_time(cron.cron, cron.timezone) for cron in crons if isinstance(cron, CronSchedule))
+    return min(times, default=None)
+
+
+def next_time(cron: str, timezone: str | None) -> datetime:
+    """Return when Prefect's server would next run a cron line. Refuse one that it never would."""
+    from prefect.server.schemas.schedules import CronSchedule as ServerSchedule
+
+    try:
+        (due,) = asyncio.run(ServerSchedule(cron=cron, timezone=timezone or "UTC").get_dates(n=1))
+    except ValueError:
+        raise InputError(not_cron(cron)) from None
+    return due
+
+
+def run_parameters(job: Job | ScoringJob) -> dict[str, Any]:
+    """Return a flow's parameters, without the settings that have no effect on a run."""
+    idle: Any = {"schedule", "timezone", "score"} if isinstance(job, Job) else {"score": {"schedule"}}
+    return {"job": job.model_dump(mode="json", exclude_defaults=True, exclude=idle)}
 
 
 def start_run(flow: str, name: str, overrides: Mapping[str, Any]) -> FlowRun:
@@ -67,10 +92,11 @@ def start_run(flow: str, name: str, overrides: Mapping[str, Any]) -> FlowRun:
     deployment, changes = _deployment(flow, name), anchored(overrides, Path())
     settings = deployment.parameters["job"]
     if flow == "score":
-        job = checked(Job, settings | {"score": overridden(settings["score"], changes)})
+        parameters = run_parameters(
+            checked(ScoringJob, settings | {"score": overridden(settings["score"], changes)})
+        )
     else:
-        job = checked(Job, overridden(settings, changes))
-    parameters = {"job": job.model_dump(mode="json", exclude_defaults=True)}
+        parameters = run_parameters(checked(Job, overridden(settings, changes)))
     with get_client(sync_client=True) as prefect:
         return prefect.create_flow_run_from_deployment(deployment.id, parameters=parameters)
 

@@ -20,6 +20,7 @@ class Status:
     served: bool = False
     next_retraining: datetime | None = None
     next_scoring: datetime | None = None
+    paused: tuple[str, ...] = ()  # Of "retrain" and "score".
     failure: str | None = None  # Why its latest run failed, if it did.
 
 
@@ -37,7 +38,7 @@ def read_status() -> list[Status]:
 def _with_runs(rows: list[Status]) -> list[Status]:
     from prefect.client.orchestration import get_client
 
-    from brs.deployments.served import ENDED, next_run, runs_of, served_deployments
+    from brs.deployments.served import ENDED, is_paused, next_run, runs_of, served_deployments
 
     with get_client(sync_client=True) as prefect:
         for flow, deployment in served_deployments():
@@ -49,7 +50,10 @@ def _with_runs(rows: list[Status]) -> list[Status]:
             ]
             for i, row in enumerate(rows):
                 if row.job == deployment.name:
-                    row = replace(row, served=True, failure=row.failure or next(iter(failed), None))
+                    paused = (*row.paused, *[flow] * is_paused(deployment))
+                    row = replace(
+                        row, served=True, paused=paused, failure=row.failure or next(iter(failed), None)
+                    )
                     due = next_run(deployment)
                     rows[i] = (
                         replace(row, next_scoring=due)

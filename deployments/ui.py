@@ -1,6 +1,5 @@
 """Both user interfaces, for as long as a block lasts."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -31,7 +30,7 @@ def interfaces(mlflow_port: int | None = None, prefect_port: int | None = None) 
     ports = _port(prefect_port, PREFECT_PORT), _port(mlflow_port, MLFLOW_PORT)  # Before the slow start.
     servers = []
     with ExitStack() as stack:
-        prefect = without_login(os.environ.get("PREFECT_API_URL", "")).removesuffix("/api")
+        prefect = without_login(prefect_server.named_server()).removesuffix("/api")
         if not prefect:
             servers.append(stack.enter_context(prefect_server.lasting_server(ports[0])))
             prefect = servers[-1].url

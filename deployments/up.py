@@ -85,6 +85,8 @@ def serving(jobs: Sequence[Job], mlflow_port: int | None, prefect_port: int | No
         )
         running = stack.enter_context(interfaces(mlflow_port, prefect_port))
         stack.enter_context(prefect_api())
+        quiet_prefect()
+        _check_schedules(jobs)
         stack.callback(_close_interrupted)  # After the runner has stopped, and before the servers do.
         handover = folder / "jobs.json"
         handover.write_text(json.dumps([job.model_dump(mode="json") for job in jobs]))
@@ -92,11 +94,18 @@ def serving(jobs: Sequence[Job], mlflow_port: int | None, prefect_port: int | No
         runner = stack.enter_context(
             spawn("brs.deployments.runner", [str(handover)], environment, folder / "runner.log")
         )
-        quiet_prefect()
         while handover.exists():
             runner.check()
             time.sleep(0.1)
         yield Serving(running, runner, names)
+
+
+def _check_schedules(jobs: Sequence[Job]) -> None:
+    from brs.deployments.served import next_time
+
+    for job in jobs:
+        for cron in filter(None, [job.schedule, job.score.schedule if job.score else None]):
+            next_time(cron, job.timezone)
 
 
 def _close_interrupted() -> None:

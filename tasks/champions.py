@@ -21,6 +21,7 @@ from brs.tasks.registry import (
     load_version,
 )
 from brs.tasks.relocation import MIRROR
+from brs.tasks.store import every_page
 
 MAX_HISTORY = 100
 MAX_TAG = 4000
@@ -73,7 +74,9 @@ def roll_back(name: str) -> tuple[int, Path | None]:
     client = existing_registry(name)
     current = int(find_version(client, name).version)
     with lock("alias", name):
-        existing = {int(version.version) for version in client.search_model_versions(f"name = '{name}'")}
+        existing = {
+            int(version.version) for version in every_page(client.search_model_versions, f"name = '{name}'")
+        }
         earlier = [v for v in _history(client, name)[:-1] if v in existing]
         if not earlier:
             raise InputError(
@@ -134,8 +137,10 @@ def standing(client: MlflowClient, name: str) -> Standing:
 
 def standings(client: MlflowClient) -> list[Standing]:
     """Every model that brs has registered. A shared registry holds others too."""
-    models = client.search_registered_models(max_results=1000)
-    ours = (m for m in models if any({"target", "kind", "auc"} <= v.tags.keys() for v in m.latest_versions))
+    models = every_page(client.search_registered_models)
+    ours = (
+        m for m in models if any({"target", "kind", "auc"} <= v.tags.keys() for v in m.latest_versions or ())
+    )
     return [standing(client, model.name) for model in ours]
 
 

@@ -1,6 +1,7 @@
 """A run's heavy work as Prefect tasks on Dask workers."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -34,6 +35,7 @@ from brs.training.plan import Plan
 from brs.training.problem import Problem
 
 WAIT_SECONDS = 120  # For the first worker.
+PIECE_BYTES = 256 << 20  # A message of 4 GiB cannot be sent.
 
 
 class Shared(WorkerPlugin):
@@ -44,6 +46,29 @@ class Shared(WorkerPlugin):
 
     def __init__(self, value: Any) -> None:
         self.name, self.value = f"brs-{uuid4().hex}", value
+
+
+class PiecedTable:
+    """A coded table whose codes travel as `Shared` pieces, and are joined once on each worker."""
+
+    _joining = threading.Lock()
+
+    def __init__(self, table: CodedTable, pieces: list[str]) -> None:
+        self._table, self._shape, self._pieces = (
+            replace(table, codes=table.codes[:0].copy()),
+            table.codes.shape,
+            pieces,
+        )
+
+    def joined(self) -> CodedTable:
+        with self._joining:
+            if self._pieces:
+                codes, start = np.empty(self._shape, np.uint16), 0
+                for plugin in map(_plugin, self._pieces):
+                    codes.reshape(-1)[start : start + len(plugin.value)] = plugin.value
+                    start, plugin.value = start + len(plugin.value), None
+                self._table, self._pieces = replace(self._table, codes=codes), []
+        return self._table
 
 
 class Cluster(Workers):
@@ -70,7 +95,11 @@ class Cluster(Workers):
 
     def begin(self, binned: Binned, problems: Iterable[Problem], members: list[str]) -> Iterable[Problem]:
         """Submit every target's folds and models at once."""
-        table, problems = self._share(binned.table), list(problems)
+        codes = binned.table.codes.reshape(-1)
+        pieces = [
+            self._share(codes[part]) for part in threads.slices(len(codes), PIECE_BYTES // codes.itemsize)
+        ]
+        table, problems = self._share(PiecedTable(binned.table, pieces)), list(problems)
         position = {variable.name: i for i, variable in enumerate(binned.table.variables)}
         for problem in problems:
             own, target = problem.sample.table, problem.target.name
@@ -191,17 +220,17 @@ def _read(part: Source, roles: Roles) -> list[Piece]:
     return list(read_pieces(part, roles))
 
 
-def _shared(name: str) -> Any:
+def _plugin(name: str) -> Shared:
     plugin = get_worker().plugins[name]
     assert isinstance(plugin, Shared)
-    return plugin.value
+    return plugin
 
 
 def _problem(table_name: str, problem_name: str) -> Problem:
-    table: CodedTable = _shared(table_name)
+    table: CodedTable = _plugin(table_name).value.joined()
     hollow: Problem
     variables: Index
-    hollow, variables = _shared(problem_name)
+    hollow, variables = _plugin(problem_name).value
     rows = np.flatnonzero(hollow.target.y != UNLABELLED)
     if len(rows) < table.n_rows or len(variables) < len(table.variables):
         table = table.take(variables, rows)

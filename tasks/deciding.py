@@ -86,14 +86,13 @@ def unchanged(client: MlflowClient, plan: Plan) -> dict[str, Result]:
         run_id = str(version.run_id)
         with private_folder() as folder:
             facts = json.loads(Path(client.download_artifacts(run_id, RECORD, str(folder))).read_text())
-            if not report_path(run_id).exists():
-                with atomic_path(report_path(run_id)) as scratch:
-                    shutil.copyfile(client.download_artifacts(run_id, REPORT, str(folder)), scratch)
+            with atomic_path(report := report_path(name, version.version)) as scratch:
+                shutil.copyfile(client.download_artifacts(run_id, REPORT, str(folder)), scratch)
         verdict = Verdict("unchanged", f"The data and settings are those of version {version.version}.")
         record_decision(client, name, "unchanged", verdict.reason)
         _announce(client, plan, version, "unchanged", verdict)
         registered = Registered(name, int(version.version), current)
-        result = Result(facts, registered, None, report_path(run_id), None, "unchanged", verdict)
+        result = Result(facts, registered, None, report, None, "unchanged", verdict)
         return _settled(client, plan, result)
 
     def work() -> dict[str, Result]:

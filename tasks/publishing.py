@@ -1,10 +1,10 @@
 """Saving a trained model, logging everything about it, and registering it."""
 
 import json
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,14 @@ from brs.home import home_folder
 from brs.model import Model
 from brs.report import markdown
 from brs.report.artifacts import REPORT, write_artifacts
-from brs.report.summary import Summary, summarise
+from brs.report.page import with_version
+from brs.report.summary import Origin, Summary, summarise
 from brs.report.wording import without_cells
 from brs.retraining.changes import settings_digest
 from brs.retraining.gate import Verdict
 from brs.retraining.measuring import Judgement
 from brs.store.folder import save_model
+from brs.tables.source import require_columns
 from brs.tasks.champions import is_mirror
 from brs.tasks.comparing import save_for_the_gate
 from brs.tasks.locks import lock
@@ -47,6 +49,11 @@ class Result:
     summary: Summary | None  # None where nothing was trained.
     decision: str | None = None
     verdict: Verdict | None = None
+
+    @property
+    def headline(self) -> str:
+        """The decision in one line, or "" if there was none."""
+        return f"{self.registered.name}: {self.decision}. {self.verdict.reason}" if self.verdict else ""
 
     def record(self) -> dict[str, Any]:
         registered = self.registered
@@ -95,12 +102,12 @@ def publish(
     """The version is registered last, so that every version has all its files."""
 
     def work() -> Result:
-        name, summary = plan.destinations[run.target].name, summarise(outcome, notices, judgement)
-        facts, report = _facts(run, summary), report_path(run.run_id)
+        name = plan.destinations[run.target].name
+        summary = summarise(outcome, notices, judgement, _origin(plan, name))
+        facts = _facts(run, summary)
         with private_folder() as folder:
             write_artifacts(outcome, summary, folder)
-            with atomic_path(report) as scratch:
-                shutil.copyfile(folder / REPORT, scratch)
+            page = (folder / REPORT).read_text(encoding="utf-8")
             (folder / RECORD).write_text(
                 json.dumps(facts | {"notices": [without_cells(own) for own in summary.notices]}, indent=1)
             )
@@ -112,13 +119,23 @@ def publish(
         digests = {"data_digest": plan.data_digest, "settings_digest": settings_digest(plan)}
         version = register(run.client, name, plan.experiment, run.run_id, outcome.model, digests | UNDECIDED)
         run.name_after(version)
+        report, page = report_path(name, version), with_version(page, version)
+        with atomic_path(report) as scratch:
+            scratch.write_text(page, encoding="utf-8")
+        run.client.log_text(run.run_id, page, REPORT)
         return Result(facts, Registered(name, version, judgement.facts.champion), None, report, summary)
 
     return run_step([run], "publish", "Log to MLflow", work)
 
 
-def report_path(run_id: str) -> Path:
-    return (home_folder("reports") / run_id).with_suffix(Path(REPORT).suffix)
+def report_path(name: str, version: int | str) -> Path:
+    return home_folder("reports") / f"{name}-v{version}{Path(REPORT).suffix}"
+
+
+def _origin(plan: Plan, name: str) -> Origin:
+    others = len(plan.table.parts) - 1
+    table = plan.table.name + (f" and {others:,} more files" if others else "")
+    return Origin(name, table, date.today(), tuple(require_columns(plan.job.drop, plan.table, "to drop")))
 
 
 def _facts(run: Tracked, summary: Summary) -> dict[str, Any]:

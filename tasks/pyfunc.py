@@ -8,7 +8,8 @@ from pathlib import Path
 
 import mlflow.pyfunc
 from mlflow.models import ModelSignature
-from mlflow.types import ParamSchema, ParamSpec
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
 
 import brs
 from brs.model import Model
@@ -33,6 +34,18 @@ PARAMETERS = [
 ]
 
 
+def _outputs(model: Model) -> Schema:
+    """Return the columns that every answer has. Unity Catalog registers no model without them."""
+    if model.classes.positive is not None:
+        return Schema([ColSpec("double", "score"), ColSpec("long", "decile")])
+    return Schema(
+        [
+            *(ColSpec("double", f"p_{label}") for label in model.classes.labels),
+            ColSpec(AnyType(), "prediction"),
+        ]
+    )
+
+
 def save_pyfunc(model: Model, path: Path) -> None:
     """The model has no input signature: MLflow would drop or cast columns that our own reader understands."""
     requirements = [f"{name}=={version(name)}" for name in REQUIREMENTS]
@@ -48,6 +61,6 @@ def save_pyfunc(model: Model, path: Path) -> None:
             data_path=str(data),
             code_paths=[str(code)],
             pip_requirements=requirements,
-            signature=ModelSignature(params=ParamSchema(PARAMETERS)),
+            signature=ModelSignature(outputs=_outputs(model), params=ParamSchema(PARAMETERS)),
             metadata={"target": model.target, "columns": model.columns, "id": model.id_column},
         )

@@ -17,7 +17,7 @@ from brs.home import has_store, home, tracking_uri
 from brs.model import Model
 from brs.store.folder import load_model
 from brs.tables.labels import Label
-from brs.tasks.store import connect, exclusive
+from brs.tasks.store import connect, every_page, exclusive
 
 CHAMPION = "champion"
 MODEL_FOLDER = "data/model"  # Within a logged MLflow model.
@@ -107,7 +107,7 @@ def find_version(
     except MlflowException as error:
         if error.error_code not in _ABSENT:
             raise
-        names = [model.name for model in client.search_registered_models(max_results=1000)]
+        names = [model.name for model in every_page(client.search_registered_models)]
         if name not in names:
             raise InputError(f"{_unknown(name)} {suggestion(name, names)}") from None
         if number is None and alias in (None, CHAMPION):

@@ -30,5 +30,5 @@ def check_reachable(variable: str) -> None:
         except URLError as error:
             if isinstance(error.reason, ConnectionRefusedError | socket.gaierror):
                 raise InputError(
-                    f"No server answers at {url}. Start it, or unset {variable} to work locally."
+                    f"No server answers at {url}. Start it, or set {variable} to nothing to work locally."
                 ) from None

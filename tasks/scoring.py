@@ -7,7 +7,7 @@ from mlflow import MlflowClient
 from brs.batch import score_batch
 from brs.errors import InputError, listing
 from brs.evaluation.drift import gone_empty
-from brs.job import Batch, Job
+from brs.job import Batch, ScoringJob, slug
 from brs.report.wording import without_cells
 from brs.scoring import Scoring
 from brs.tasks import registry
@@ -16,7 +16,6 @@ from brs.tasks.champions import standings
 from brs.tasks.secrets import prefect_secret
 from brs.tasks.step import run_step
 from brs.tasks.tracking import log_drift, scoring_run
-from brs.training.plan import experiment_name, slug
 
 TARGET = "{target}"
 
@@ -28,19 +27,19 @@ class Delivered:
     n_rows: int
     notices: list[str]
 
+    @property
+    def headline(self) -> str:
+        return " ".join([f"{self.name} version {self.version} scored {self.n_rows:,} rows.", *self.notices])
 
-def _batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
+
+def _batches(client: MlflowClient, job: ScoringJob) -> dict[str, Batch]:
     """For each of the job's registered models, what it scores and where the scores go."""
-    batch, experiment = job.score, experiment_name(job)
-    if batch is None:
-        raise InputError(f"The job {experiment!r} has no [score] section.")
-    if job.name and max(len(job.target), len(job.labels)) == 1 and not (job.target and job.labels):
-        return {experiment: batch}
+    batch, experiment = job.score, job.name
     names = [standing.name for standing in standings(client) if standing.job == experiment]
     targets = {
         name: slug(client.get_registered_model(name).latest_versions[0].tags["target"]) for name in names
     }
-    if not job.labels:  # A target that was taken out of the job keeps its model, but is not scored.
+    if job.target:  # A target that was taken out of the job keeps its model, but is not scored.
         wanted = {slug(target).casefold().replace(" ", "_") for target in job.target}
         targets = {name: own for name, own in targets.items() if own.casefold().replace(" ", "_") in wanted}
     if not targets:
@@ -60,7 +59,7 @@ def _batches(client: MlflowClient, job: Job) -> dict[str, Batch]:
     }
 
 
-def score_all(client: MlflowClient, job: Job) -> list[Delivered]:
+def score_all(client: MlflowClient, job: ScoringJob) -> list[Delivered]:
     """One target's refusal does not hold up the others."""
     delivered, refusals = [], []
     for name, batch in _batches(client, job).items():
@@ -68,16 +67,20 @@ def score_all(client: MlflowClient, job: Job) -> list[Delivered]:
             delivered.append(_score(client, job, name, batch))
         except InputError as error:
             refusals.append(f"{error} The earlier scores of {name} are kept.")
-            announce(experiment_name(job), "score.refused", refusals[-1], {"model": name})
+            announce(job.name, "score.refused", refusals[-1], {"model": name} | _places(batch))
     if refusals:
         raise InputError(" ".join(refusals))
     return delivered
 
 
-def _score(client: MlflowClient, job: Job, name: str, batch: Batch) -> Delivered:
+def _places(batch: Batch) -> dict[str, object]:
+    return {"input": ", ".join(batch.data), "output": " ".join(filter(None, [batch.out, batch.table]))}
+
+
+def _score(client: MlflowClient, job: ScoringJob, name: str, batch: Batch) -> Delivered:
     def work() -> Delivered:
-        version, experiment = registry.find_version(client, name), experiment_name(job)
-        details = {"model": name, "version": int(version.version)}
+        version, experiment = registry.find_version(client, name), job.name
+        details = {"model": name, "version": int(version.version)} | _places(batch)
         with scoring_run(client, experiment, name, int(version.version)) as run:
 
             def approve(scoring: Scoring) -> None:

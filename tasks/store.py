@@ -3,17 +3,23 @@
 import json
 import os
 import re
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.store.entities import PagedList
 
 from brs.errors import InputError
 from brs.home import home_folder, local_tracking_uri, tracking_uri
 from brs.tasks.relocation import relocate
 from brs.tasks.remote import check_reachable
 
+Found = TypeVar("Found")
+
+PAGE = 1000
 # Left alone, an experiment opens on a tracing page, and its table of runs shows no metric.
 _VIEW = "brs"
 _VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
@@ -36,11 +42,22 @@ def exclusive() -> AbstractContextManager[object]:
 def connect() -> MlflowClient:
     check_reachable("MLFLOW_TRACKING_URI")
     with exclusive():  # The first connection creates the tables, which two processes must not do at once.
-        client = MlflowClient(tracking_uri(), tracking_uri())
+        # Where the environment names a store, MLflow knows its registry: Databricks has one of its own.
+        local = None if os.environ.get("MLFLOW_TRACKING_URI") else tracking_uri()
+        client = MlflowClient(tracking_uri(), os.environ.get("MLFLOW_REGISTRY_URI") or local)
         client.search_registered_models(max_results=1)
         if tracking_uri() == local_tracking_uri():
             relocate(home_folder("mlflow") / "mlflow.db", _artifacts(), _VIEW_TAG)
     return client
+
+
+def every_page(search: Callable[..., PagedList[Found]], *arguments: object) -> Iterator[Found]:
+    """Yield all that one of the client's searches finds. A single call gives only its first page."""
+    page = search(*arguments, max_results=PAGE)
+    yield from page
+    while page.token:
+        page = search(*arguments, max_results=PAGE, page_token=page.token)
+        yield from page
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
@@ -63,18 +80,17 @@ def experiment_id(client: MlflowClient, name: str) -> str:
 
 def own_experiments(client: MlflowClient) -> list[str]:
     """The ids of the experiments that brs has made."""
-    return [found.experiment_id for found in client.search_experiments() if _VIEW_TAG in found.tags]
+    return [found.experiment_id for found in every_page(client.search_experiments) if _VIEW_TAG in found.tags]
 
 
 def latest_runs_page(client: MlflowClient) -> str:
     """Where, below the UI's address, the experiment of the latest training run is listed."""
-    tags = {experiment.experiment_id: experiment.tags for experiment in client.search_experiments()}
-    latest = client.search_runs(list(tags), "tags.level = 'target'", max_results=1)
+    experiments = own_experiments(client)
+    latest = experiments and client.search_runs(experiments, "tags.level = 'target'", max_results=1)
     if not latest:
         return ""
     experiment = latest[0].info.experiment_id
-    view = f"&viewStateShareKey={_VIEW}" if _VIEW_TAG in tags[experiment] else ""
-    return f"/#/experiments/{experiment}/runs?workflowType=machine_learning{view}"
+    return f"/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
 
 
 def _artifacts() -> str:

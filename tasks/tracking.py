@@ -75,7 +75,7 @@ class Tracked:
 @contextmanager
 def parent_runs(client: MlflowClient, plan: Plan, targets: Sequence[str]) -> Iterator[list[Tracked]]:
     """Open a run per target."""
-    experiment = experiment_id(client, plan.experiment)
+    experiment = experiment_id(client, plan.job.experiment or plan.experiment)
     job = plan.job.model_dump(exclude={"target", "method", "models", "score"}, exclude_defaults=True)
     job |= {key: ", ".join(value) for key, value in job.items() if isinstance(value, list)}
     if as_of := plan.calendar.as_of:  # The day itself, where the job says today-90d.
@@ -181,7 +181,7 @@ def log_models(run: Tracked, plan: Plan, outcome: Outcome) -> None:
 
 def _flat(params: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in params.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and key != "blocks":  # Users name those, and few names are valid keys.
             yield from _flat(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

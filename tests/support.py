@@ -113,12 +113,11 @@ class Ui:
     prefect: str
     secret: str
 
-    def ask_prefect(self, path, query=None):
+    def ask_prefect(self, path, query=None, method=None):
         login = b64encode(self.secret.encode()).decode()
         headers = {"Authorization": f"Basic {login}", "Content-Type": "application/json"}
-        status, sent = 503, None if query is None else json.dumps(query)
-        while status == 503:  # SQLite is busy.
-            status, body = request(f"{self.prefect}/api/{path}", sent, headers)
+        sent = None if query is None else json.dumps(query)
+        status, body = request(f"{self.prefect}/api/{path}", sent, headers, method)
         assert status < 300, body
         return json.loads(body or "null")
 
@@ -202,10 +201,10 @@ def finish(process, status=0):
     return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
 
-def request(url, body=None, headers=None):
+def request(url, body=None, headers=None, method=None):
     parts = urlsplit(url)
     with closing(http.client.HTTPConnection(parts.netloc, timeout=PATIENCE)) as connection:
-        connection.request("POST" if body else "GET", parts.path, body, headers or {})
+        connection.request(method or ("POST" if body else "GET"), parts.path, body, headers or {})
         response = connection.getresponse()
         return response.status, response.read().decode()
 

@@ -53,7 +53,7 @@ def _two_classes(outcome: Outcome, evidence: Evidence) -> list[str]:
         f"The top 10% by score are {gains.lifts[0]:.1f} times as likely as a random pick to have {event} "
         f"(95% interval {low:.1f} to {high:.1f}).",
         f"Their rate is {percent(gains.rates[0])} against {percent(gains.rate)}, and they hold "
-        f"{gains.cumulative[0]:.0%} of all such cases.",
+        f"{percent(gains.cumulative[0])} of all such cases.",
     ]
 
 

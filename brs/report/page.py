@@ -16,6 +16,13 @@ from brs.report.svg import PALETTE
 from brs.training.guards import LEAK
 from brs.training.outcome import DESCRIBED_ROWS, Outcome
 
+_VERSION = "<!--version-->"
+
+
+def with_version(page: str, version: int) -> str:
+    """Return the page with its model's version, which is known only once the page has been logged."""
+    return page.replace(_VERSION, f", version {version}")
+
 
 def render(outcome: Outcome, summary: Summary, bins: BinsByVariable) -> str:
     evidence, positive = summary.evidence, outcome.model.classes.positive

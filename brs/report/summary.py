@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
@@ -26,6 +27,16 @@ class ModelRow:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Which model a report is of, and where its rows came from."""
+
+    name: str
+    table: str
+    trained: date
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Summary:
     target: str
     class_counts: dict[Label, int]
@@ -43,6 +54,7 @@ class Summary:
     answer: list[str]  # The result in plain words, a sentence each.
     population: dict[Label, float] | None  # With weights: what each class's rows stand for.
     evidence: Evidence
+    origin: Origin | None
 
     @property
     def auc(self) -> float:
@@ -113,7 +125,12 @@ class Summary:
         return grouped
 
 
-def summarise(outcome: Outcome, notices: Sequence[str] = (), judgement: Judgement | None = None) -> Summary:
+def summarise(
+    outcome: Outcome,
+    notices: Sequence[str] = (),
+    judgement: Judgement | None = None,
+    origin: Origin | None = None,
+) -> Summary:
     problem, model = outcome.problem, outcome.model
     labels, evidence = problem.sample.labels, gather(outcome)
     sizes = np.bincount(labels.y, labels.weights, labels.n_classes)
@@ -129,7 +146,8 @@ def summarise(outcome: Outcome, notices: Sequence[str] = (), judgement: Judgemen
         ),
         variables=[variable.name for variable in model.variables],
         columns=model.columns,
-        set_aside=problem.set_aside,
+        set_aside=problem.set_aside | dict.fromkeys(origin.dropped if origin else (), "named in --drop"),
+        origin=origin,
         notices=tuple(dict.fromkeys([*suspicions(outcome, evidence, judgement), *notices, *problem.notices])),
         answer=answer(outcome, evidence, judgement),
         population=None

@@ -13,6 +13,7 @@ _INCIDENTAL = {
         "latest",
         "labels",
         "name",
+        "experiment",
         "out",
         "threads",
         "cluster",

@@ -11,11 +11,10 @@ from brs.binning.calendar import Calendar
 from brs.days import resolve_day
 from brs.errors import InputError, listing
 from brs.evaluation.profit import Stakes
-from brs.job import Job
+from brs.job import Job, job_name, slug
 from brs.models.catalog import COMMITTEE, check_models
 from brs.settings import BlockSettings, Settings, make_settings
 from brs.sources.fingerprint import fingerprint
-from brs.sources.locations import is_url
 from brs.store.folder import check_model_destination
 from brs.tables.cells import as_text
 from brs.tables.labels import Label, label_keys, read_labels_file, read_target
@@ -73,7 +72,7 @@ def plan_job(job: Job, table: FileTable) -> Plan:
     if job.positive is not None:
         for target in roles.targets:
             _check_positive(table, roles, target, job.positive)
-    experiment = experiment_name(job)
+    experiment = job_name(job)
     several = len(roles.targets) > 1
     if len({slug(target).casefold() for target in roles.targets}) < len(roles.targets):
         raise InputError(
@@ -88,14 +87,6 @@ def plan_job(job: Job, table: FileTable) -> Plan:
         destinations[target] = Destination(name, folder)
     calendar = Calendar(job.date_order, resolve_day(job.as_of), horizon=job.horizon)
     return Plan(job, table, roles, settings, models, experiment, destinations, calendar)
-
-
-def experiment_name(job: Job) -> str:
-    """The job's name, or else its table's."""
-    if job.name is None and is_url(job.data[0]):
-        raise InputError("A table at a URL has no name to give the model. Give one with --name.")
-    first = Path(job.data[0])
-    return job.name or slug(bare_name(first) if first.exists() else first.parent.name)
 
 
 def with_own_names(settings: Settings, table: Source) -> Settings:
@@ -157,7 +148,3 @@ def _name_of_labels(file: Path, table: FileTable) -> str:
     """`churn` for orange_churn.labels beside orange.data."""
     name, prefix = bare_name(file), bare_name(table.paths[0])
     return re.sub(rf"^{re.escape(prefix)}[_.-](?=.)", "", name)
-
-
-def slug(text: str) -> str:
-    return re.sub(r"[^\w. -]+", "_", text).strip(". ")[:100] or "_"

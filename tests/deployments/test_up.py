@@ -1,9 +1,10 @@
 """`brs up`: schedules, events and triggers, and starting again after a kill."""
 
 import os
+import re
 import signal
 import subprocess
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from uuid import uuid4
 
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from brs.job import make_job
+from brs.errors import InputError
+from brs.job import ScoringJob, make_job
 from brs.synthetic import telecom_customers
 from support import Shell, living, request, server_groups, wait_until, write_job
 
@@ -80,16 +82,31 @@ def test_a_trigger_an_event_scoring_and_a_schedule(shell, table):
         assert (often["champion"], weekly["champion"], weekly["decision"]) == (1, 2, "kept")
         assert weekly["next_retraining"].endswith("-01-01T06:00:00+09:00") and "contract" in weekly["failure"]
 
+        for flow, fields in {"score": {"score", "name"}, "retrain": {"data", "target"}}.items():
+            schema = up.ask_prefect(f"deployments/name/{flow}/weekly")["parameter_openapi_schema"]
+            form = set(schema["definitions"]["ScoringJob" if flow == "score" else "Job"]["properties"])
+            assert (
+                form & {"data", "score", "schedule", "timezone"} == fields & {"data", "score"}
+                and fields <= form
+            )
+        artifact = up.ask_prefect("artifacts/weekly-score/latest")["data"]
+        assert "bad.csv" in artifact and "scores.csv" in artifact
+
         groups = server_groups(up.process)
         up.process.send_signal(signal.SIGINT)
         assert up.process.wait() == 0 and len(groups) == 3
-        assert "retrain/weekly: Completed" in up.process.stdout.read()
+        assert "retrain/weekly: Completed. weekly: promoted" in up.process.stdout.read()
         wait_until(lambda: not living(groups))
 
 
 def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shell):
-    job = write_job(shell, "weekly")
-    with shell.ui(job) as up:
+    job, resting = write_job(shell, "weekly"), write_job(shell, "resting", 'schedule = "@daily"\n' + SCORE)
+    with shell.ui(job, resting) as up:
+        daily, scoring = (up.ask_prefect(f"deployments/name/{flow}/resting") for flow in ("retrain", "score"))
+        up.ask_prefect(
+            f"deployments/{daily['id']}/schedules/{daily['schedules'][0]['id']}", {"active": False}, "PATCH"
+        )
+        up.ask_prefect(f"deployments/{scoring['id']}/pause_deployment", {})
         deployment = up.ask_prefect("deployments/name/retrain/weekly")
         slow = deployment["parameters"]["job"] | {
             "models": ["rnb"],
@@ -109,7 +126,9 @@ def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shel
         os.kill(up.process.pid, signal.SIGKILL)
         os.killpg(runner, signal.SIGKILL)
     write_job(shell, "weekly", "seed = 5")
-    with shell.ui(job) as up:
+    write_job(shell, "resting", 'schedule = "0 6 * * *"\n' + SCORE)
+    with shell.ui(job, resting) as up:
+        assert re.search("next run +paused\n +next scoring +paused", shell.run("status").stdout)
         assert [run["id"] for run in up.runs("weekly", "CRASHED")] == [killed["id"]]
         wait_until(lambda: up.runs("weekly", "COMPLETED", "FAILED"))
         assert [len(up.runs("weekly", state)) for state in ("COMPLETED", "CANCELLED", "RUNNING")] == [
@@ -122,6 +141,24 @@ def test_after_a_kill_nothing_stays_running_and_twelve_missed_runs_cost_one(shel
         )
         assert [run.info.status for run in runs] == ["FINISHED", "KILLED"]
         assert champion(shell, "weekly") == 1 and runs[0].data.params["seed"] == "5"
+
+
+def test_cron_lines_mean_what_they_do_to_prefect():
+    from brs.deployments.served import next_time
+
+    assert next_time("@daily", "Asia/Tokyo").isoformat().endswith("T00:00:00+09:00")
+    # Prefect runs this on odd days and on Mondays, so never more than two days apart.
+    assert next_time("0 6 */2 * 1", "UTC") - datetime.now(UTC) <= timedelta(2)
+    for line in ("0 6 * * 5L", "0 0 31 2 *", "@often"):
+        with pytest.raises(InputError, match="not a cron line"):
+            next_time(line, "UTC")
+
+
+def test_a_scoring_run_takes_a_whole_job_and_pasted_text():
+    job = ScoringJob.model_validate(
+        {"data": "a/b.csv", "target": "y", "score": {"data": " c.csv\n", "out": "s.csv "}}
+    )
+    assert (job.name, job.score.data, job.score.out) == ("a", ["c.csv"], "s.csv")
 
 
 @pytest.mark.parametrize("name", ["churn.toml", "warehouse.toml"])

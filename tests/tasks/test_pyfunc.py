@@ -70,7 +70,9 @@ def test_it_is_served_for_json_and_csv_with_blanks(shell, expected, tmp_path):
     table = pd.read_csv(shell.folder / "new.csv")
     blank = table.satisfaction.isna()
     as_json = {"Content-Type": "application/json"}
+    header, lines = table.to_csv(index=False).split("\n", 1)
     bodies = [
+        (f"{header}\n" + lines.replace("\n", ",\n"), {"Content-Type": "text/csv"}, expected),
         (table.to_csv(index=False), {"Content-Type": "text/csv"}, expected),
         (f'{{"dataframe_split": {table.to_json(orient="split", index=False)}}}', as_json, expected),
         (
@@ -95,3 +97,9 @@ def test_it_is_served_for_json_and_csv_with_blanks(shell, expected, tmp_path):
         body = f'{{"dataframe_records": {table[:1].to_json(orient="records")}, "params": {{"reasons": 1}}}}'
         (row,) = json.loads(request(f"{server.url}/invocations", body, as_json)[1])["predictions"]
         assert row["reason_1"].endswith(("raises", "lowers"))
+        for body, cause in {
+            table.drop(columns="contract").to_csv(index=False): "has no column 'contract'",
+            f"{header}\n" + lines.replace("\n", ",1\n"): "a field for each name",
+        }.items():
+            status, answer = request(f"{server.url}/invocations", body, {"Content-Type": "text/csv"})
+            assert status == 400 and cause in json.loads(answer)["message"]
