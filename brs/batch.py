@@ -10,7 +10,7 @@ from brs.days import resolve_day
 from brs.errors import InputError
 from brs.job import Batch
 from brs.model import Model
-from brs.scoring import Scoring
+from brs.scoring import Scoring, named_columns
 from brs.sources.delivery import check_delivery, deliver
 from brs.sources.opening import open_table
 from brs.sources.references import Secrets
@@ -26,7 +26,7 @@ def score_batch(
     approve: Callable[[Scoring], None] = lambda _: None,
 ) -> Scoring:
     """`approve` sees the finished pass before any score is visible, and may raise to keep the old ones."""
-    with open_table(batch, secrets) as table:
+    with open_table(batch, secrets, named_columns(model, batch.id)) as table:
         if batch.id == "":
             model = replace(model, id_column=None)
         elif model.id_column and not batch.id:

@@ -12,7 +12,7 @@ from brs.arrays import Floats, Index
 from brs.binning.calendar import Calendar
 from brs.binning.coder import Coder
 from brs.binning.table import Codes
-from brs.binning.variables import MISSING, Categorical
+from brs.binning.variables import MISSING, Categorical, columns_of
 from brs.contacts import mark_best
 from brs.errors import InputError, listing
 from brs.evaluation.drift import MIN_ROWS, Drift, bin_counts, measure_drift, missing_shares, score_counts
@@ -21,7 +21,7 @@ from brs.explain.reasons import Reasons
 from brs.model import Model
 from brs.tables.cells import as_text
 from brs.tables.labels import is_blank
-from brs.tables.source import Block, Source, match_columns, require_columns
+from brs.tables.source import Block, Source, match_columns, require_columns, source_notices
 from brs.threads import stream_map
 
 MAX_REASONS = 100
@@ -122,7 +122,7 @@ class Scoring:
         return measure_drift(self.model, self._bins, self._scores, self.n_rows)
 
     def notices(self) -> list[str]:
-        model, notices = self.model, self._coder.notices()
+        model, notices = self.model, [*source_notices(self.source), *self._coder.notices()]
         drift = self.drift() if self.n_rows >= MIN_ROWS else None  # A row or two should not pay for it.
         names = np.array([variable.name for variable in model.variables], object)
         # Reported only where training makes so many blanks in a row all but impossible.
@@ -208,6 +208,11 @@ class Scoring:
             f"p_{label}": pa.array(p) for label, p in zip(classes.labels, probabilities.T, strict=True)
         }
         return columns | {"prediction": pa.array(classes.labels).take(probabilities.argmax(axis=1))}
+
+
+def named_columns(model: Model, *others: str | None) -> list[str]:
+    """Return the columns by which a table's header is known: the model's, and any `others`."""
+    return [*columns_of(model.variables), *filter(None, [model.id_column, *others])]
 
 
 def _check_request(model: Model, reasons: object, top: object) -> None:

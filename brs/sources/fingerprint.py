@@ -13,9 +13,10 @@ from brs.errors import InputError, changed_while_read
 from brs.sources.query_table import QueryTable
 from brs.tables.cells import as_text
 from brs.tables.delimited import DelimitedFile
+from brs.tables.loaded import FEATHER, JSON_LINES
 from brs.tables.parquet import ParquetFile
 from brs.tables.partitions import Partition
-from brs.tables.parts import FileTable
+from brs.tables.parts import FileTable, format_suffix
 from brs.tables.source import Source
 from brs.tables.text import open_bytes
 
@@ -39,10 +40,10 @@ def fingerprint(table: FileTable, also: Sequence[Path] = ()) -> str:
 def _of_part(part: Source, path: Path) -> bytes:
     if isinstance(part, Partition):
         return hashlib.sha256(_of_part(part.file, path) + json.dumps(part.values).encode()).digest()
-    if isinstance(part, ParquetFile):
+    if isinstance(part, ParquetFile) or format_suffix(path) in FEATHER:
         return _of_file(path)
-    if not isinstance(part, DelimitedFile):
-        return _of_rows(part, ordered=True)  # A workbook records when it was saved, in several places.
+    if not isinstance(part, DelimitedFile) and format_suffix(path) not in JSON_LINES:
+        return _of_rows(part, ordered=True)  # Workbooks, SAS and Stata record when they were saved.
     digest = hashlib.sha256()
     with open_bytes(path) as stream:
         while piece := stream.read(_PIECE_BYTES):

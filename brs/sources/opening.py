@@ -6,7 +6,7 @@ from pathlib import Path
 
 from brs.errors import InputError
 from brs.files import needing_scratch_room, private_folder
-from brs.job import Reading
+from brs.job import Job, Reading
 from brs.sources.objects import Listing, list_objects
 from brs.sources.query_table import QueryTable
 from brs.sources.references import Place, Secrets, resolve
@@ -14,8 +14,14 @@ from brs.tables.parts import FileTable, expand
 
 
 @contextmanager
-def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[FileTable]:
-    """What is not a local file is copied to a private folder, which lasts as long as the block."""
+def open_table(
+    reading: Reading, secrets: Secrets | None = None, named: Sequence[str] = ()
+) -> Iterator[FileTable]:
+    """Open a table. What is not a local file is copied to a private folder, which lasts as long as the block.
+
+    The header is the row that holds the `named` columns, or those that a training job names.
+    """
+    named = _named_columns(reading) if isinstance(reading, Job) and not named else named
     places = [resolve(location, secrets) for location in reading.data]
     with ExitStack() as stack:
         if reading.query is not None:
@@ -29,9 +35,20 @@ def open_table(reading: Reading, secrets: Secrets | None = None) -> Iterator[Fil
                 if place.stand_ins:
                     discreet.enter_context(place.attempt("read"))
             table = FileTable(
-                patterns, reading.encoding, reading.decimal, sheet=reading.sheet, latest=reading.latest
+                patterns,
+                reading.encoding,
+                reading.decimal,
+                sheet=reading.sheet,
+                latest=reading.latest,
+                named=named,
             )
         yield table
+
+
+def _named_columns(job: Job) -> list[str]:
+    targets = [] if len(job.labels) >= len(job.target) else job.target  # Else they may name the labels files.
+    single = filter(None, [job.id, job.time, job.group, job.weight])
+    return [*targets, *single, *job.drop, *job.keep, *job.categorical]
 
 
 def _query_table(places: Sequence[Place], query: str, reading: Reading, folder: Path) -> QueryTable:

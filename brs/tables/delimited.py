@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -19,19 +20,24 @@ from brs.tables.layout import (
     NUMBER,
     RULE,
     TAIL_ROWS,
+    footer_notice,
     footer_rows,
+    header_notice,
     header_row,
     is_blank_row,
+    named_header_row,
     shown_decimal_mark,
 )
 from brs.tables.rows import whole_rows
-from brs.tables.source import Block, DecimalMark, clean_header
-from brs.tables.text import read_text
+from brs.tables.source import MAX_ROWS_PER_BYTE, Block, DecimalMark, check_row_count, clean_header, spelling
+from brs.tables.text import COMPRESSIONS, not_text, read_text
+from brs.tables.text_columns import TextColumns
 
 HEAD_BYTES = 2 << 20
 MAX_HEADER_BYTES = 16 << 20
 TAIL_CHARACTERS = 1 << 20
 DIALECT_CHARACTERS = 10_000  # Of each line.
+REPEAT_SAMPLE_LINES = 10_000
 MIN_BLOCK_BYTES, MAX_BLOCK_BYTES = 5 << 20, 12 << 20
 
 _POINT_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
@@ -40,15 +46,25 @@ _POINT_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 class DelimitedFile:
     """One text file. Its delimiter, header row and decimal mark come from its first rows."""
 
-    def __init__(self, path: Path, encoding: str | None = None, decimal: DecimalMark | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        encoding: str | None = None,
+        decimal: DecimalMark | None = None,
+        named: Sequence[str] = (),
+    ) -> None:
         self.path, self.name, self._encoding = path, path.name, encoding
         lines = self._first_lines()
         self.delimiter = _detect_delimiter(lines, decimal)
         spans, rows = self._first_rows(lines)
         named_rows = _has_row_names(rows, [lines[span.start] for span in spans])
-        at = 0 if named_rows else header_row(rows)
+        below_titles = 0 if named_rows else header_row(rows)
+        at = named_header_row(rows, below_titles, named)
+        self._header_notices = [header_notice(self.name, "line", spans[at].start + 1)] * (at > below_titles)
+        self._footer_notices: list[str] | None = None  # Known once the file has been read to its end.
         header = [""] * named_rows + rows[at]
         self.columns = clean_header(header, self.name)
+        self._refuse_other_delimiters(named)
         # Files that were joined repeat it. A header of numbers, or of one name, could be a row.
         is_distinct = len(header) > 1 and not all(map(NUMBER.fullmatch, header))
         self._header = "".join(lines[spans[at]]).rstrip("\r\n") if is_distinct else ""
@@ -58,6 +74,8 @@ class DelimitedFile:
         self._skipped_characters = sum(map(len, lines[: spans[at].stop]))
         self.decimal = decimal or self._decimal_mark(rows[at + 1 :])
         self._head = [row[:10] for row in rows[at + 1 : at + 1000]]  # Enough to know a level from a total.
+        if path.suffix.lower() in COMPRESSIONS and _is_repetitive(lines):
+            self._read_through()  # Too many rows are refused before any is kept or scored.
 
     def blocks(self, columns: Sequence[str]) -> Iterator[Block]:
         width = len(self.columns)
@@ -66,23 +84,41 @@ class DelimitedFile:
         fields = np.array([position[name] for name in columns])
         first_row = 1
         with closing(read_text(self.path, size, self._encoding)) as text:
-            body = self._body(text)
-            for rows in whole_rows(
-                body, self.delimiter, width, self._header, self.name, self._skipped_lines + 1
-            ):
+            for rows in self._rows(text):
+                check_row_count(first_row - 1 + len(rows.rows), self.path)
                 own = replace(rows, fields=fields, aligned=self._aligned)
                 yield Block(own, self.name, first_row, self.decimal)
                 first_row += len(rows.rows)
 
-    def _body(self, pieces: Iterable[str]) -> Iterator[tuple[str, bool]]:
-        """The text between header and footer in pieces, each with whether it is the last."""
+    def notices(self) -> list[str]:
+        """Say which lines are skipped. The file is read for that, unless this process has read it."""
+        if self._footer_notices is None:
+            self._read_through()
+        return [*self._header_notices, *(self._footer_notices or [])]
+
+    def _read_through(self) -> None:
+        for _ in self.blocks(self.columns[:1]):
+            pass
+
+    def _rows(self, text: Iterable[str]) -> Iterator[TextColumns]:
+        """Yield the rows between header and footer, and then note where the footer is."""
+        footer: list[str] = []
+        body, width, first_line = self._body(text, footer), len(self.columns), self._skipped_lines + 1
+        end = yield from whole_rows(body, self.delimiter, width, self._header, self.name, first_line)
+        filled = [at for at, line in enumerate(footer, end) if line.strip(f'{self.delimiter}" \t\r\n')]
+        self._footer_notices = [footer_notice(self.name, "line", filled[0], filled[-1])] if filled else []
+
+    def _body(self, pieces: Iterable[str], footer: list[str]) -> Iterator[tuple[str, bool]]:
+        """Yield the text below the header in pieces, each with whether it is the last, and fill `footer`."""
         skip, held = self._skipped_characters, ""
         for piece in pieces:
             held, skip = held + piece[skip:], max(skip - len(piece), 0)
             if len(held) > 2 * TAIL_CHARACTERS:
                 yield held[:-TAIL_CHARACTERS], False
                 held = held[-TAIL_CHARACTERS:]
-        yield held[: len(held) - self._footer_length(held[-TAIL_CHARACTERS:])], True
+        end = len(held) - self._footer_length(held[-TAIL_CHARACTERS:])
+        footer += _lines(held[end:])
+        yield held[:end], True
 
     def _footer_length(self, text: str) -> int:
         lines = _lines(text)[len(text) == TAIL_CHARACTERS :][-TAIL_ROWS:]
@@ -100,7 +136,7 @@ class DelimitedFile:
             for piece in pieces:
                 text += piece
                 if "\0" in piece:
-                    raise InputError(f"{self.name} is not a text table. Save it as CSV, Parquet or .xlsx.")
+                    raise not_text(self.name)
                 enough = len(text) >= HEAD_BYTES and max(text.count("\n"), text.count("\r")) > 2
                 if enough or len(text) > MAX_HEADER_BYTES:
                     return _lines(text)[:-1]
@@ -110,7 +146,8 @@ class DelimitedFile:
 
     def _first_rows(self, lines: list[str]) -> tuple[list[slice], list[list[str]]]:
         """Some rows that are not blank, and which lines each is on."""
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        escape = _escape_character(lines[:HEAD_ROWS], self.delimiter)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, escapechar=escape)
         spans, rows, start = [], [], 0
         with suppress(csv.Error):  # A very long value ends the sample. The full read judges its quotes.
             for row in reader:
@@ -126,6 +163,17 @@ class DelimitedFile:
                 f"and {csv.field_size_limit():,} characters a name."
             )
         return spans, rows
+
+    def _refuse_other_delimiters(self, named: Sequence[str]) -> None:
+        """Refuse a single column whose name is the `named` ones run together."""
+        wanted, first = set(map(spelling, named)), self.columns[0]
+        if len(self.columns) > 1 or spelling(first) in wanted:
+            return
+        if wanted.intersection(map(spelling, re.split(r"\W+", first))):
+            raise InputError(
+                f"The columns of {self.name} are separated by spaces or another sign, not by a comma, a "
+                "semicolon, a tab or |. Save it as CSV or Parquet."
+            )
 
     def _decimal_mark(self, rows: list[list[str]]) -> DecimalMark | None:
         cells = {text.strip() for row in rows for text in row}
@@ -148,6 +196,28 @@ def _lines(text: str) -> list[str]:
 
 def _is_rule(line: str) -> bool:
     return "---" in line and bool(RULE.fullmatch(line))
+
+
+def _is_repetitive(lines: list[str]) -> bool:
+    """Return whether the first lines pack about as tightly as those of a file with too many rows."""
+    if len(lines) < REPEAT_SAMPLE_LINES:
+        return False
+    packed = zlib.compress("".join(lines[:REPEAT_SAMPLE_LINES]).encode(), 1)
+    return len(packed) * MAX_ROWS_PER_BYTE < 2 * REPEAT_SAMPLE_LINES
+
+
+def _escape_character(lines: list[str], delimiter: str) -> str | None:
+    """Return a backslash if more of the lines are valid CSV with it than without."""
+
+    def n_valid(escape: str | None) -> int:
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, escapechar=escape, strict=True)
+        count = 0
+        with suppress(csv.Error):
+            for _ in reader:
+                count = reader.line_num
+        return count
+
+    return max((None, "\\"), key=n_valid) if any('\\"' in line for line in lines) else None
 
 
 def _detect_delimiter(lines: list[str], decimal: DecimalMark | None) -> str:

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from brs.tables.numbers import spelled_numbers
-from brs.tables.source import DecimalMark
+from brs.tables.source import DecimalMark, spelling
 
 Rows = Sequence[Sequence[str]]
 
 HEAD_ROWS = 30
 HEAD_CELLS = 100_000
 TAIL_ROWS = 60
+MAX_CODE_ROWS = 5  # Between any titles and the header.
 
 NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 RULE = re.compile(r"[\s|+,;:]*[-=]{2}[-=\s|+,;:]*")  # Drawn under the header by psql, mysql and sqlcmd.
@@ -59,6 +60,38 @@ def header_row(rows: Rows) -> int:
         if not is_title:
             return 0 if all(map(NUMBER.fullmatch, row)) else at  # Numbers alone are data, not names.
     return 0
+
+
+def named_header_row(rows: Rows, at: int, named: Sequence[str]) -> int:
+    """Return `at`, or a row just below it that holds more of the `named` columns and is no row of data."""
+    wanted = set(map(spelling, named))
+
+    def count(row: int) -> int:
+        return len(wanted.intersection(map(spelling, rows[row])))
+
+    def is_data(row: int) -> bool:
+        """A level may be spelled like a column, but it recurs, or stands beside the usual numbers."""
+        others = [other for other in rows[at + 1 :] if other != rows[row]]
+        place = next(i for i, cell in enumerate(rows[row]) if spelling(cell) in wanted)
+        numbers = [sum(map(bool, map(NUMBER.fullmatch, other))) for other in rows[row : row + 2]]
+        return rows[row][place].strip() in _column(others, place) or numbers[0] >= max(numbers[-1], 1)
+
+    if not wanted or (found := count(at)) == len(wanted):
+        return at
+    candidates = range(at + 1, min(at + 1 + MAX_CODE_ROWS, len(rows)))
+    return max((row for row in candidates if count(row) > found and not is_data(row)), key=count, default=at)
+
+
+def header_notice(name: str, unit: str, number: int) -> str:
+    """Say that the header was found by its names. `unit` is "line" or "row"."""
+    return f"In {name}, {unit} {number:,} holds the named columns, so what is above it is skipped."
+
+
+def footer_notice(name: str, unit: str, first: int, last: int) -> str:
+    """Say where the skipped footer is. `unit` is "line" or "row"."""
+    if first == last:
+        return f"In {name}, {unit} {first:,} is skipped as a total or a note."
+    return f"In {name}, {unit}s {first:,} to {last:,} are skipped as totals or notes."
 
 
 def footer_rows(tail: Rows, head: Rows, width: int, decimal: DecimalMark | None) -> int:

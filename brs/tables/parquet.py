@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from brs.errors import InputError
-from brs.tables.source import Block, DecimalMark, clean_header, rows_per_block
+from brs.tables.source import Block, DecimalMark, check_row_count, clean_header, rows_per_block
 
 
 class ParquetFile:
@@ -19,6 +19,7 @@ class ParquetFile:
         self.path = path
         self.name = path.name
         with self._opened() as file:
+            check_row_count(file.metadata.num_rows, path)
             # pandas stores a nameless index as a column, which is no part of the table.
             stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
         self.columns = clean_header(stored, self.name)

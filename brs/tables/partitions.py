@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from brs.tables.source import Block, Source
+from brs.tables.source import Block, Source, source_notices
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -26,6 +26,9 @@ class Partition:
             own = dict(zip(stored, block.columns, strict=False))
             arrays = [own[n] if n in own else pa.repeat(self.values[n], len(block)) for n in columns]
             yield replace(block, columns=arrays)
+
+    def notices(self) -> list[str]:
+        return source_notices(self.file)
 
 
 def partition_values(relative: Path) -> dict[str, str]:

@@ -10,25 +10,30 @@ from typing import TypeVar
 
 from brs.errors import InputError, changed_while_read, listing
 from brs.tables.delimited import DelimitedFile
+from brs.tables.loaded import JSON_LINES, READERS, LoadedFile
+from brs.tables.other_formats import is_workbook, refuse_other_formats
 from brs.tables.parquet import ParquetFile
 from brs.tables.partitions import Partition, partition_values
-from brs.tables.source import Block, DecimalMark, match_columns, require_columns
+from brs.tables.source import Block, DecimalMark, match_columns, require_columns, source_notices
 from brs.tables.table_formats import refuse_table_formats
-from brs.tables.text import CODECS
+from brs.tables.text import COMPRESSIONS
 from brs.tables.workbook import Workbook
 
 Name = TypeVar("Name", str, Path)
 
-COMPRESSIONS = {*CODECS, ".xz", ".zip"}
+MAX_NOTICES = 5
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET, *WORKBOOKS}
+TABLES = {".csv", ".tsv", ".tab", ".data", *PARQUET, *WORKBOOKS, *READERS} - {".json"}
 
-File = DelimitedFile | ParquetFile | Workbook
+File = DelimitedFile | ParquetFile | Workbook | LoadedFile
 
 
 class FileTable:
-    """Parts are read in the natural order of their names, and their columns are matched by name."""
+    """Parts are read in the natural order of their names, and their columns are matched by name.
+
+    `named` are columns that the table should have. They tell its header from a row of codes above it.
+    """
 
     def __init__(
         self,
@@ -38,6 +43,7 @@ class FileTable:
         *,
         sheet: str | None = None,
         latest: int | None = None,
+        named: Sequence[str] = (),
     ) -> None:
         if not patterns:
             raise InputError("Name the table to read: a file, a folder of parts or a glob.")
@@ -45,7 +51,7 @@ class FileTable:
         self.paths = list(found)[-(latest or 0) :]
         refuse_table_formats((path.resolve() for path in self.paths if is_parquet(path)), _names_in)
         self._states = [_state(path) for path in self.paths]
-        files = {path: _open(path, encoding, decimal, sheet) for path in self.paths}
+        files = {path: _open(path, encoding, decimal, sheet, named) for path in self.paths}
         self.parts: list[File | Partition] = [
             Partition(file, found[path]) if found[path] else file for path, file in files.items()
         ]
@@ -57,6 +63,13 @@ class FileTable:
         for part, own_names in zip(self.parts, names, strict=True):
             yield from part.blocks(own_names)
         self.refuse_changes()
+
+    def notices(self) -> list[str]:
+        """Say which lines of the parts are skipped. No notice quotes a cell."""
+        notices = [notice for part in self.parts for notice in source_notices(part)]
+        if len(notices) <= MAX_NOTICES:
+            return notices
+        return [*notices[:MAX_NOTICES], f"Lines are skipped in {len(notices) - MAX_NOTICES:,} more places."]
 
     def check_same_columns(self) -> None:
         """Refuse a later part that has columns which the first lacks: they would be ignored unseen."""
@@ -105,21 +118,31 @@ def expand(pattern: str) -> dict[Path, dict[str, str]]:
 
 
 def tables_among(files: Sequence[Name]) -> list[Name]:
-    """A folder's tables. Text files without a table's suffix count only where there is nothing else."""
-    tables = [file for file in files if format_suffix(Path(file)) in TABLES]
-    return tables or [file for file in files if format_suffix(Path(file)) in ("", ".txt")]
+    """Return a folder's tables. Files that may be notes or settings count only if there is nothing else."""
+    for suffixes in (TABLES, {"", ".txt"}, {".json"}):
+        if found := [file for file in files if format_suffix(Path(file)) in suffixes]:
+            return found
+    return []
 
 
 def natural_order(path: Path) -> list[str]:
     return [piece.zfill(24) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
 
 
-def _open(path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: str | None) -> File:
-    if path.suffix.lower() in WORKBOOKS:
-        return Workbook(path, sheet, decimal)
-    if format_suffix(path) in WORKBOOKS | PARQUET and path.suffix.lower() in COMPRESSIONS:
+def _open(
+    path: Path, encoding: str | None, decimal: DecimalMark | None, sheet: str | None, named: Sequence[str]
+) -> File:
+    suffix = format_suffix(path)
+    if path.suffix.lower() in COMPRESSIONS and suffix in {*WORKBOOKS, *PARQUET, *READERS} - JSON_LINES:
         raise InputError(f"Only text tables are read compressed. Unpack {path.name} first.")
-    return ParquetFile(path, decimal) if is_parquet(path) else DelimitedFile(path, encoding, decimal)
+    if suffix in WORKBOOKS and is_workbook(path):  # Many programs call their text exports .xls.
+        return Workbook(path, sheet, decimal, named)
+    if suffix in PARQUET:
+        return ParquetFile(path, decimal)
+    if suffix in READERS:
+        return LoadedFile(path, suffix, encoding, decimal)
+    refuse_other_formats(path, suffix)
+    return DelimitedFile(path, encoding, decimal, named)
 
 
 def _names_in(folder: PurePath) -> list[str]:

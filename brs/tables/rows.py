@@ -5,7 +5,7 @@ the rows after it without a word, and a row that omits its last, empty fields is
 three times as long on a wide table.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 
 import numpy as np
 from numba import njit
@@ -17,33 +17,41 @@ from brs.tables.text_columns import TextColumns
 MAX_ROW_BYTES = 64 << 20
 MAX_CELLS = 8_000_000  # In one piece. Short rows can stand for far more cells than they have bytes.
 
-_SOUND, _OPEN_QUOTE, _TOO_WIDE, _CUT_OFF, _TOO_LONG = range(5)
-_LF, _CR, _SPACE, _QUOTE = b'\n\r "'
+_SOUND, _OPEN_QUOTE, _TOO_WIDE, _CUT_OFF, _TOO_LONG, _MIXED_QUOTES = range(6)
+_LF, _CR, _SPACE, _QUOTE, _BACKSLASH = b'\n\r "\\'
 _FAULTS = {
     _OPEN_QUOTE: "a quote is left open. Close it, or check whether the file is cut off.",
     _TOO_WIDE: "{found} fields where the header has {width}. A value may hold the delimiter without quotes.",
     _CUT_OFF: "the file ends after {found} of {width} fields, so it looks cut off. "
     "If it is complete, end it with a line break.",
     _TOO_LONG: f"the row is over the limit of {MAX_ROW_BYTES >> 20} MB. Is a quote left open?",
+    _MIXED_QUOTES: "a backslash escapes a quote in some of the file's values and not in others. "
+    'Export it with quotes doubled (""), or as Parquet.',
 }
 
 
 def whole_rows(
     pieces: Iterable[tuple[str, bool]], delimiter: str, width: int, header: str, origin: str, first_line: int
-) -> Iterator[TextColumns]:
-    """The rows in pieces of text, each of which comes with whether it is the last.
+) -> Generator[TextColumns, None, int]:
+    """Yield the rows in pieces of text, each of which comes with whether it is the last.
 
     Repeats of `header` are dropped. So are blank lines, except between the rows of a single column, where
-    they are missing values.
+    they are missing values. A backslash escapes quotes from the first piece that cannot be read otherwise.
+    Returns the number of the line after the text.
     """
-    rest, repeat = b"", np.frombuffer(header.encode(), np.uint8)
+    rest, repeat, escaped = b"", np.frombuffer(header.encode(), np.uint8), False
     for text, last in pieces:
         rest, full = rest + text.encode(), True
         while full:
             data = np.frombuffer(rest, np.uint8)
             room = min(len(data), MAX_CELLS // width if width > 1 else len(data)) + 1
             bounds = np.empty((room, width + 2), np.int32)
-            fault, found, stop, n_lines, n_rows = _scan(data, ord(delimiter), repeat, last, bounds)
+            fault, found, stop, n_lines, n_rows = _scan(data, ord(delimiter), repeat, last, escaped, bounds)
+            is_stuck = fault or (n_rows < room and len(data) - stop > MAX_ROW_BYTES)
+            if is_stuck and not escaped and b'\\"' in rest:
+                again = _scan(data, ord(delimiter), repeat, last, True, bounds)
+                if escaped := again[0] == _SOUND or again[2] > stop:
+                    fault, found, stop, n_lines, n_rows = again
             first_line += n_lines
             full = n_rows == room
             if fault or (not full and len(data) - stop > MAX_ROW_BYTES):
@@ -52,12 +60,18 @@ def whole_rows(
             rest = rest[stop:]
             if n_rows:
                 starts = np.arange(n_rows) * (width + 2)
-                yield TextColumns(data, bounds.reshape(-1), starts, np.arange(width), True)
+                yield TextColumns(data, bounds.reshape(-1), starts, np.arange(width), True, escaped=escaped)
+    return first_line + len(rest.splitlines())
 
 
 @njit(cache=True, nogil=True)
 def _scan(
-    data: NDArray[np.uint8], delimiter: int, header: NDArray[np.uint8], last: bool, bounds: NDArray[np.int32]
+    data: NDArray[np.uint8],
+    delimiter: int,
+    header: NDArray[np.uint8],
+    last: bool,
+    escaped: bool,
+    bounds: NDArray[np.int32],
 ) -> tuple[int, int, int, int, int]:
     """Walk the rows up to the first fault, or else through the last whole row that is not blank and has room.
 
@@ -65,9 +79,12 @@ def _scan(
     Returns the fault, its row's count of fields, and the bytes, lines and rows that were passed.
     """
     size, width = len(data), bounds.shape[1] - 2
-    at = stop = lines = lines_to_stop = row = rows_to_stop = 0
+    at = stop = lines = lines_to_stop = row = rows_to_stop = end = 0
+    doubtful = False  # Whether the row has had a backslash before a quote.
     while at < size and row < len(bounds):
         ends, start, fields, inner_lines = bounds[row], at, 1, 0
+        # If the last row ended in a backslash and a quote, its value may go on in this one.
+        doubtful = doubtful and data[end - 2] == _BACKSLASH
         while at < size:
             byte = data[np.uint64(at)]
             ends[np.uint64(min(fields, width + 1))] = (
@@ -81,12 +98,15 @@ def _scan(
                 or data[at - 1] == delimiter
                 or (at > start + 1 and data[at - 1] == _SPACE and data[at - 2] == delimiter)
             ):
-                at, breaks = _closing_quote(data, at + 1)
+                at, breaks, has_backslash = _closing_quote(data, at + 1, escaped)
                 inner_lines += breaks
+                doubtful |= has_backslash
                 # A stray quote is "closed" by the one that opens a later value, so text follows it.
                 ends_field = at + 1 >= size or data[at + 1] == delimiter or data[at + 1] in (_LF, _CR)
                 if (last and at == size) or (breaks and not ends_field):
                     return _OPEN_QUOTE, fields, start, lines, row
+            elif byte == _QUOTE and doubtful:  # It is left over, so an earlier one was misjudged.
+                return _MIXED_QUOTES, fields, start, lines, row
             at += 1
         if not last and at + 1 >= size:  # The row, or its CR LF, may go on in the next piece.
             break
@@ -113,19 +133,25 @@ def _scan(
 
 
 @njit(cache=True, nogil=True)
-def _closing_quote(data: NDArray[np.uint8], at: int) -> tuple[int, int]:
-    """Where a quoted value ends (the end of `data` if it does not), and how many line breaks it holds."""
-    breaks = 0
+def _closing_quote(data: NDArray[np.uint8], at: int, escaped: bool) -> tuple[int, int, bool]:
+    """Find where a quoted value ends, or else the end of `data`.
+
+    Also returns how many line breaks it holds, and whether a backslash stands before a quote.
+    """
+    breaks, has_backslash = 0, False
     while at < len(data):
         following = data[at + 1] if at + 1 < len(data) else 0
-        if data[at] == _QUOTE:
+        if data[at] == _BACKSLASH:
+            has_backslash |= following == _QUOTE
+            at += escaped and following in (_QUOTE, _BACKSLASH)
+        elif data[at] == _QUOTE:
             if following != _QUOTE:
                 break
             at += 1
         elif data[at] == _LF or (data[at] == _CR and following != _LF):
             breaks += 1
         at += 1
-    return at, breaks
+    return at, breaks, has_backslash
 
 
 @njit(cache=True, nogil=True)

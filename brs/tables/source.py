@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Protocol
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ DecimalMark = Literal[".", ","]
 
 CELLS_PER_BLOCK = 4_000_000
 MAX_COLUMNS = 100_000
+MAX_ROWS_PER_BYTE, UNCHECKED_ROWS = 10, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,20 @@ def rows_per_block(n_columns: int) -> int:
     return min(max(CELLS_PER_BLOCK // n_columns, 512), 65_536)
 
 
+def check_row_count(n_rows: int, path: Path) -> None:
+    """Refuse a packed file with so many rows for its size that they can only be repeats."""
+    if n_rows > UNCHECKED_ROWS and n_rows > MAX_ROWS_PER_BYTE * path.stat().st_size:
+        raise InputError(
+            f"{path.name} unpacks past the limit: over {UNCHECKED_ROWS:,} rows, and over "
+            f"{MAX_ROWS_PER_BYTE} for each of its bytes. If they are all meant, give them as plain CSV."
+        )
+
+
+def source_notices(source: Source) -> list[str]:
+    """Return what a source says of the lines that it skipped. Only files with a layout skip any."""
+    return list(getattr(source, "notices", list)())
+
+
 def clean_header(names: Sequence[object], origin: str) -> list[str]:
     """Trim the names, call blank ones what pandas calls them, and refuse equal ones."""
     if len(names) > MAX_COLUMNS:
@@ -68,14 +84,14 @@ def match_columns(wanted: Sequence[str], source: Source) -> list[str | None]:
     exact, asked = set(source.columns), set(wanted)
     spare: dict[str, list[str]] = {}
     for name in exact - asked:
-        spare.setdefault(_spelling(name), []).append(name)
-    claims = Counter(map(_spelling, asked - exact))
+        spare.setdefault(spelling(name), []).append(name)
+    claims = Counter(map(spelling, asked - exact))
 
     def match(name: str) -> str | None:
         if name in exact:
             return name
-        candidates = spare.get(_spelling(name), [])
-        return candidates[0] if len(candidates) == claims[_spelling(name)] == 1 else None
+        candidates = spare.get(spelling(name), [])
+        return candidates[0] if len(candidates) == claims[spelling(name)] == 1 else None
 
     return [match(name) for name in wanted]
 
@@ -92,6 +108,6 @@ def require_columns(wanted: Sequence[str], source: Source, role: str) -> list[st
     return [match for match in found if match is not None]
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     """What `Monthly Fee` and `monthly_fee` have in common."""
     return "_".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from brs.arrays import Index
 
-SPACE, QUOTE = 32, 34
+SPACE, QUOTE, BACKSLASH = 32, 34, 92
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class TextColumns(Sequence[pa.Array]):
     fields: Index
     delimited: bool
     aligned: bool = False  # The spaces around a cell only line it up with the others.
+    escaped: bool = False  # In quotes, a backslash stands before each quote and backslash.
 
     @classmethod
     def of(cls, columns: Sequence[pa.Array]) -> "TextColumns":
@@ -59,7 +60,7 @@ class TextColumns(Sequence[pa.Array]):
         return self._gather(_places(self.rows, self.fields, numbered))
 
     def _gather(self, places: Index) -> pa.Array:
-        offsets, data = _copy_cells(self.data, self.bounds, places, int(self.delimited))
+        offsets, data = _copy_cells(self.data, self.bounds, places, int(self.delimited), self.escaped)
         text = pa.StringArray.from_buffers(len(places), pa.py_buffer(offsets), pa.py_buffer(data))
         return pc.ascii_trim(text, " ") if self.aligned else text
 
@@ -78,7 +79,7 @@ def _places(rows: Index, fields: Index, numbered: Index) -> Index:
 
 @njit(cache=True, nogil=True)
 def _copy_cells(
-    data: NDArray[np.uint8], bounds: NDArray[np.int32], places: Index, delimited: int
+    data: NDArray[np.uint8], bounds: NDArray[np.int32], places: Index, delimited: int, escaped: bool
 ) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     size = 0
     for place in places:
@@ -97,6 +98,9 @@ def _copy_cells(
                 quoted = at < end and data[at] == QUOTE  # Doubled, it stands for itself. Alone, it closes.
                 if not quoted:
                     continue
+                at += 1
+            elif escaped and quoted and byte == BACKSLASH and at < end and data[at] in (QUOTE, BACKSLASH):
+                byte = data[at]
                 at += 1
             out[np.uint64(filled)] = byte
             filled += 1

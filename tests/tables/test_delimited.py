@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from brs.errors import InputError
-from brs.tables import delimited
+from brs.tables import delimited, source
 from brs.tables import text as decoding
 from brs.tables.cells import read_cells
 from brs.tables.parts import FileTable
@@ -243,3 +243,103 @@ def test_the_decimal_mark_is_shown_by_the_file_or_asked_for(table):
     with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
         table("a;b\n1;1.234\n2;987\n")
     assert numbers(table("a;b\n1;1.234\n2;987\n", decimal=","), "b") == [1234, 987]
+
+
+@pytest.mark.parametrize("codes", ["X1,X2,Y", "1,2,3", "Who,Who,Money", "Who,,Money", "id,V1,V2\nA,B,C"])
+def test_the_row_with_the_named_columns_is_the_header(table, codes):
+    assert read(table(f"{codes}\n{CLEAN}", named=["ID", "fee", "mistyped"])) == COLUMNS
+
+
+def test_a_header_below_codes_gets_a_notice(table):
+    assert table(f"Title\n\nX1,X2,Y\n{CLEAN}", named=["fee"]).notices() == [
+        "In t.csv, line 4 holds the named columns, so what is above it is skipped."
+    ]
+
+
+@pytest.mark.parametrize("rows", ["1,churn\n2,stay\n3,stay\n", "a,churn\nb,stay\nc,churn\n"])
+def test_a_level_spelled_like_a_named_column_makes_no_header(table, rows):
+    assert table("id,status\n" + rows, named=["churn"]).columns == ["id", "status"]
+
+
+ESCAPED = ['said "max", then left', '5"', '"', 'size 5", red', 'a",', 'a"\nb', '{"k": "v"}', 'C:\\"x"\\']
+
+
+@pytest.mark.parametrize("note", ESCAPED)
+@pytest.mark.parametrize("n_before", [0, 60])
+@pytest.mark.parametrize("last", ["", "x"])
+def test_quotes_escaped_with_a_backslash(table, note, n_before, last, any_block_size):
+    escaped = note.replace("\\", "\\\\").replace('"', '\\"')
+    text = "a,b,c\n" + "0,ok,x\n" * n_before + f'1,"{escaped}",{last}\n2,"",x\n3,"y, z",x\n'
+    result = read(table(text))
+    assert result["b"] == ["ok"] * n_before + [note, "", "y, z"]
+    assert result["c"][n_before] == last
+
+
+def test_a_backslash_may_escape_a_quote_in_the_header(table):
+    assert read(table('a,"b \\"c\\", d"\n1,2\n')) == {"a": ["1"], 'b "c", d': ["2"]}
+
+
+def test_backslashes_stay_where_quotes_are_doubled(table, any_block_size):
+    notes = ["C:\\dir\\", '{"k": "a \\"b\\""}', "\\\\host\\", '\\"']
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([["a", "b"], *([note, note] for note in notes)])
+    assert read(table(text.getvalue())) == {"a": notes, "b": notes}
+
+
+def test_backslashes_of_both_kinds_are_refused(table, any_block_size):
+    with pytest.raises(InputError, match="line 3: a backslash escapes a quote in some"):
+        read(table('a,b,c\n1,"say \\"hi\\"",x\n2,"C:\\","x"\n'))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "id,отток\n1,0\n"),
+        ("cp1251", "id,a\n1\xa0234,Москва\n№2,Омск\n"),
+        ("gbk", "id,a\n1,男\n2,女\n"),
+        ("cp932", "id,解約\n1,0\n"),
+        ("cp932", "id,a\n1,ゴールド\n2,プラン\n"),
+        ("cp932", "id,a\n1,東京\n2,大阪\n"),
+        ("cp1253", "id,a\n1,Αθήνα\n"),
+    ],
+)
+def test_another_script_is_refused_until_its_encoding_is_named(table, encoding, text):
+    with pytest.raises(InputError, match="--encoding"):
+        table(text.encode(encoding))
+    assert read(table(text.encode(encoding), encoding=encoding)) == read(table(text))
+
+
+@pytest.mark.parametrize(
+    "word", ["süß", "Conceição", "Þórður", "à", "12\xa0€", "€€€", "••••12", "«\xa0été\xa0»"]
+)
+def test_western_words_are_windows_1252(table, word):
+    assert read(table(f"id,a\n1,{word}\n".encode("cp1252")))["a"] == [word]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("footer", "notices"),
+    [
+        ("", []),
+        ("\n\n", []),
+        ("Total,354,79,,80,160\n", ["In t.csv, line 85 is skipped as a total or a note."]),
+        (
+            "\n,,,,,\nSum,354,79,,,\n\nSource: CRM\n\n",
+            ["In t.csv, lines 87 to 89 are skipped as totals or notes."],
+        ),
+    ],
+)
+def test_a_skipped_footer_gets_a_notice_with_its_line(table, footer, notices, end, any_block_size):
+    text = "Title\n\n" + FIRMS.replace("Firm 3,", '"Firm\n3",') + footer
+    assert table(text.replace("\n", end)).notices() == notices
+
+
+def test_the_limit_on_rows_spares_a_table_whose_rows_differ(table, monkeypatch):
+    monkeypatch.setattr(source, "UNCHECKED_ROWS", 1000)
+    rng = random.Random(0)
+    varied = "a,b\n" + "".join(f"{rng.randrange(2)},{rng.randrange(2)}\n" for _ in range(20_000))
+    repeated = "a,b\n" + "0,1\n" * 20_000
+    assert len(read(table(lzma.compress(varied.encode()), "t.csv.xz"))["a"]) == 20_000
+    assert len(read(table(repeated))["a"]) == 20_000
+    with pytest.raises(InputError, match="unpacks past the limit"):
+        table(gzip.compress(repeated.encode()), "t.csv.gz")

@@ -5,6 +5,8 @@ import json
 import subprocess
 import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -68,6 +70,16 @@ def outcomes(tmp_path_factory):
         sheet = book.add_worksheet()
         sheet.write("A1", "y")
         sheet.write("XFD1048576", "stray")
+    with xlsxwriter.Workbook(folder / "stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, line in enumerate(small.splitlines()):
+            sheet.write_row(at, 0, line.split(","))
+        sheet.write("CU1000000", "stray")
+    with xlsxwriter.Workbook(folder / "shared.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 32_000] * 40_000)
+    rows = gzip.compress(b"0,1\n1,2\n" * 2**20)
+    (folder / "rows.csv.gz").write_bytes(gzip.compress(b"y,x\n") + rows * 80)
+    pq.write_table(pa.table({"y": pa.nulls(30_000_000)}), folder / "rows.parquet")
     done = subprocess.run([sys.executable, "-c", CAPPED, folder], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -86,6 +98,10 @@ def outcomes(tmp_path_factory):
         ("row.csv.gz", "line 42: the row is over the limit of 64 MB"),
         ("quote.csv.gz", "line 42: the row is over the limit of 64 MB. Is a quote left open?"),
         ("corner.xlsx", "limit exceeded"),
+        ("stray.xlsx", "3 columns, 3 codes"),
+        ("shared.xlsx", "over 500 MB, and over 200 times the file's size"),
+        ("rows.csv.gz", "over 20,000,000 rows, and over 10 for each of its bytes"),
+        ("rows.parquet", "over 20,000,000 rows"),
     ],
 )
 def test_limits(outcomes, name, outcome):

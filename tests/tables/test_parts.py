@@ -69,3 +69,12 @@ def test_partition_folders_give_their_column_back(tmp_path):
     rows = {(b.columns[1][0].as_py(), b.columns[0][0].as_py()) for b in table.blocks(["region", "a"])}
     assert rows == {(1, "a/b"), (2, "south"), (3, "")}
     assert sum(map(len, table.blocks(["region"]))) == 3
+
+
+def test_the_notices_of_many_parts_are_counted(tmp_path):
+    (tmp_path / "month=1").mkdir()
+    write(tmp_path / "month=1", {f"p{i}.csv": "a,b\n1,2\n(1 row)\n" for i in range(8)})
+    assert FileTable([str(tmp_path)]).notices()[4:] == [
+        "In p4.csv, line 3 is skipped as a total or a note.",
+        "Lines are skipped in 3 more places.",
+    ]

@@ -8,7 +8,7 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from brs.errors import InputError
-from brs.tables import workbook_writer
+from brs.tables import workbook_size, workbook_writer
 from brs.tables.cells import read_cells
 from brs.tables.parts import FileTable
 from brs.tables.writer import write_table
@@ -145,3 +145,36 @@ def test_what_excel_cannot_hold_is_refused_and_the_old_file_stays(tmp_path, colu
     with pytest.raises(InputError, match=message):
         write_table([pa.record_batch({"a": column})], tmp_path / "s.xlsx")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"s.xlsx": "old"}
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (3, 2)])
+def test_codes_above_the_header_and_a_footer_are_skipped_with_their_rows(book, corner):
+    rows = [["X", "X", "Y"], *ROWS, [], ["Total", 4.5], ["Source: CRM"]]
+    table, top = FileTable(book(corner=corner, data=rows), named=["fee"]), corner[0]
+    assert read(table) == COLUMNS
+    assert table.notices() == [
+        f"In t.xlsx, row {top + 2} holds the named columns, so what is above it is skipped.",
+        f"In t.xlsx, rows {top + 7} to {top + 8} are skipped as totals or notes.",
+    ]
+
+
+@pytest.mark.parametrize("strays", [["CU1000000"], ["A1000000"], ["XFD500"], ["XFD2", "B900000", "C900000"]])
+def test_stray_cells_far_from_the_table_are_skipped(tmp_path, strays):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as workbook:
+        workbook.add_worksheet("notes").write("A1", "Read me")
+        sheet = workbook.add_worksheet("data")
+        for at, row in enumerate([["a", "b", "c"], *([i, i, "x"] for i in range(30))]):
+            sheet.write_row(at, 0, row)
+        for place in strays:
+            sheet.write(place, "stray")
+    table, numbers = FileTable([str(tmp_path)]), list(map(str, range(30)))
+    assert read(table) == {"a": numbers, "b": numbers, "c": ["x"] * 30}
+    assert table.notices() == [f"In t.xlsx, cells far from the table are skipped: {', '.join(strays)}."]
+
+
+def test_the_limit_on_text_counts_a_long_text_as_often_as_it_is_shown(book, monkeypatch):
+    monkeypatch.setattr(workbook_size, "UNCHECKED_BYTES", 0)
+    long = ["a", "x" * 30_000]
+    assert len(read(FileTable(book(data=[["id", "note"], long, *[["a", "b"]] * 200])))["id"]) == 201
+    with pytest.raises(InputError, match="unpacks past the limit"):
+        FileTable(book(data=[["id", "note"], *[long] * 200]))
