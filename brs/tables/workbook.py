@@ -133,7 +133,7 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[CalamineSheet, list[str
                 source = CalamineWorkbook.from_filelike(copy) if copy else book
                 sheet = source.get_sheet_by_name(name, load_merged_cells=False)
                 sheets += [sheet] if sheet.height else []
-    except (CalamineError, OSError, BadZipFile, zlib.error, ParseError) as error:
+    except (CalamineError, OSError, EOFError, RuntimeError, BadZipFile, zlib.error, ParseError) as error:
         raise InputError(
             f"Cannot read {path.name} as a workbook: {error}. Is it cut off, protected or too large?"
         ) from None

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
-from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
@@ -37,8 +37,9 @@ _STRINGS, _RELATIONS = "xl/sharedStrings.xml", "xl/_rels/workbook.xml.rels"
 
 def checked_sheet(path: Path, sheet: str) -> tuple[io.BytesIO | None, list[str]]:
     """Refuse a sheet with too much text. For stray cells, return a copy without them, and their places."""
-    if not is_zipfile(path):
-        return None, []
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":  # An .xls file may hold a small archive, which `zipfile` would find.
+            return None, []
     with ZipFile(path) as archive:
         member = _sheet_member(archive, sheet)
         if member is None:
