@@ -1,17 +1,24 @@
 """`brs score` and `brs evaluate`. Neither starts Prefect."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from brs.cli.console import err, print_json, print_table, say, warn
 from brs.cli.models import find_model
 from brs.cli.options import ReadingFlags, given
+from brs.errors import InputError
+
+if TYPE_CHECKING:
+    from brs.job import Batch
+    from brs.scoring import Scoring
 
 
 def score(
     model: str,
     /,
     *data: str,
-    out: str,
+    out: str | None = None,
     table: str | None = None,
     id: str | None = None,
     reasons: int | None = None,
@@ -24,7 +31,8 @@ def score(
     Parameters
     ----------
     model
-        A model folder, a registered name (its champion), or a models:/ URI.
+        A model folder, a registered name (its champion), or a models:/ URI. Or a JOB.toml, whose champions
+        score its [score] section; DATA and the flags then override that.
     data
         A CSV, TSV, Excel or Parquet file, a folder or glob of parts, or a URL.
     out
@@ -44,21 +52,58 @@ def score(
     from brs.job import Batch, checked
     from brs.threads import budget
 
-    flags = {"data": list(data), "out": out, "table": table, "id": id, "reading": reading}
-    batch = checked(Batch, given(flags | {"reasons": reasons, "top": top}))
+    flags = given({"data": list(data) or None, "out": out, "table": table, "id": id, "reading": reading})
+    flags |= given({"reasons": reasons, "top": top})
+    if model.lower().endswith(".toml"):
+        _score_job(Path(model), flags, threads)
+        return
+    if not data or not out:
+        raise InputError("Name the table and where its scores go: brs score MODEL TABLE.csv --out SCORES.csv")
+    batch = checked(Batch, flags)
     with budget(threads):
-        scoring = score_batch(find_model(model).model, batch, _secret)
-    warn(scoring.notices())
-    positive = scoring.model.classes.positive_label
-    meaning = (
-        ""
-        if positive is None
-        else f" `score` is the probability that {scoring.model.target} is {positive!r}."
-    )
-    say(f"Scored {scoring.n_rows:,} rows into {out}.{meaning}", console=err)
-    if scoring.n_contacts is not None:
-        rule = "the highest scores" if top else f"a score above {scoring.model.contact_above:.4g}"
-        say(f"Contact {scoring.n_contacts:,} of them: `contact` is 1 for {rule}.", console=err)
+        _show_scores(score_batch([find_model(model).model], batch, _secret), batch)
+
+
+def _score_job(file: Path, flags: dict[str, Any], threads: int | None) -> None:
+    """Do what the scoring flow does, with no servers. One refusal does not hold up the other destinations."""
+    from brs.batch import refuse_emptied, score_batch
+    from brs.job import Batch, ScoringJob, anchored, checked, make_job, overridden
+    from brs.tasks.deliveries import deliveries
+    from brs.tasks.registry import existing_registry
+    from brs.threads import budget
+
+    whole = make_job({}, file)
+    if whole.score or flags:
+        settings = whole.score.model_dump(exclude_defaults=True) if whole.score else {}
+        if "out" in flags:  # The job's table lies in the job's own database.
+            settings.pop("table", None)
+        whole = whole.model_copy(
+            update={"score": checked(Batch, overridden(settings, anchored(flags, Path())))}
+        )
+    job, refusals = checked(ScoringJob, whole.model_dump()), []
+    client = existing_registry(job.name)
+    for delivery in deliveries(client, job):
+        try:
+            with budget(threads or job.threads):
+                scorings = score_batch(delivery.champions(client)[0], delivery.batch, _secret, refuse_emptied)
+            _show_scores(scorings, delivery.batch)
+        except InputError as error:
+            refusals.append(str(error))
+    if refusals:
+        raise InputError(" ".join(dict.fromkeys(refusals)))
+
+
+def _show_scores(scorings: "Sequence[Scoring]", batch: "Batch") -> None:
+    warn(list(dict.fromkeys(notice for scoring in scorings for notice in scoring.notices())))
+    say(f"Scored {scorings[0].n_rows:,} rows into {batch.out}.", console=err)
+    for scoring in scorings:
+        model = scoring.model
+        prefix, positive = f"{model.target}_" * (len(scorings) > 1), model.classes.positive_label
+        if positive is not None:
+            say(f"`{prefix}score` is the probability that {model.target} is {positive!r}.", console=err)
+        if scoring.n_contacts is not None:
+            rule = "the highest scores" if batch.top else f"a score above {model.contact_above:.4g}"
+            say(f"Contact {scoring.n_contacts:,} of them: `{prefix}contact` is 1 for {rule}.", console=err)
 
 
 def evaluate(

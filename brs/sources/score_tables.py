@@ -133,13 +133,32 @@ def _stored_columns(connection: sa.Connection, target: TableName) -> list[str]:
 def _refuse_other_table(
     connection: sa.Connection, target: TableName, stored: Sequence[str], written: Sequence[str]
 ) -> None:
-    names = {name.casefold() for name in stored}
-    classes = {name for name in names if name.startswith("p_") and "prediction" in names}
-    known = classes | {name.casefold() for name in written}
-    foreign = [n for n in stored if n.casefold() not in known and not _ANY_MODEL.fullmatch(n.casefold())]
+    spelt = {name.casefold() for name in stored}
+    # Where several targets share a table, each one's columns begin with its name.
+    prefixes = {
+        name.removesuffix("decile")
+        for name in spelt
+        if name.endswith("decile") and f"{name[:-6]}score" in spelt
+    }
+    prefixes |= {
+        prefix
+        for name in spelt
+        if (prefix := name.removesuffix("prediction")) != name
+        and any(n.startswith(f"{prefix}p_") for n in spelt)
+    }
+
+    def is_ours(name: str) -> bool:
+        bare = (name.removeprefix(prefix) for prefix in {"", *prefixes} if name.startswith(prefix))
+        return any(
+            _ANY_MODEL.fullmatch(b) or (b.startswith("p_") and f"{name[: -len(b)]}prediction" in spelt)
+            for b in bare
+        )
+
+    known = {name.casefold() for name in written}
+    foreign = [name for name in stored if name.casefold() not in known and not is_ours(name.casefold())]
     if foreign:
         cause = f"has the column {listing(foreign)}, which these scores lack"
-    elif not (classes or {"score", "decile"} <= names) and _has_rows(connection, target):
+    elif not prefixes and _has_rows(connection, target):
         cause = "has rows, but not the columns of scores"
     else:
         return

@@ -28,7 +28,7 @@ def estimator():
 def written(estimator, folder, text, reasons):
     (folder / "new.csv").write_text(text)
     score_batch(
-        estimator.model_, Batch(data=str(folder / "new.csv"), out=str(folder / "out.csv"), reasons=reasons)
+        [estimator.model_], Batch(data=str(folder / "new.csv"), out=str(folder / "out.csv"), reasons=reasons)
     )
     with (folder / "out.csv").open(newline="") as file:
         return [row[2:] for row in csv.reader(file)]

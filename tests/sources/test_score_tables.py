@@ -211,19 +211,19 @@ def test_a_query_is_scored_into_a_table_that_joins_back(database, customers, tmp
     rows = frame.drop(columns=["customer_id", "churn"])
     fitted = brs.PropensityClassifier(preset="fast", models=["rlr"], random_state=0).fit(rows, frame["churn"])
     where = {"data": database.location, "query": "SELECT * FROM customers", "out": database.location}
-    score_batch(fitted.model_, Batch(**where, table="scores", id="customer_id"))
+    score_batch([fitted.model_], Batch(**where, table="scores", id="customer_id"))
     joined = database.run("SELECT score FROM scores JOIN customers USING (customer_id) ORDER BY customer_id")
     assert [score for (score,) in joined] == fitted.predict_proba(rows)[
         :, fitted.model_.classes.positive
     ].tolist()
     with pytest.raises(InputError, match="not replaced"):
-        score_batch(fitted.model_, Batch(**where, table="customers", id="customer_id"))
+        score_batch([fitted.model_], Batch(**where, table="customers", id="customer_id"))
     named = where | {"query": 'SELECT *, customer_id AS "Score" FROM customers'}
     for _ in range(2):
-        score_batch(fitted.model_, Batch(**named, table="named", id="Score"))
+        score_batch([fitted.model_], Batch(**named, table="named", id="Score"))
     assert database.run('SELECT min("Score_id"), count(score) FROM named') == [(2**62, 400)]
     with pytest.raises(InputError, match="Cast such text"):
-        score_batch(fitted.model_, Batch(**where, table="scores", id="customer_id", decimal=","))
+        score_batch([fitted.model_], Batch(**where, table="scores", id="customer_id", decimal=","))
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):

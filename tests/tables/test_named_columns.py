@@ -41,7 +41,7 @@ def test_a_job_finds_its_header(path, named):
 
 
 def test_scoring_finds_the_models_header(model, path, customers, tmp_path):
-    scoring = score_batch(model, Batch(data=path, out=str(tmp_path / "scores.csv")))
+    (scoring,) = score_batch([model], Batch(data=path, out=str(tmp_path / "scores.csv")))
     expected = Scoring(model, FrameTable(customers[:60])).probabilities()[:, 1]
     assert_allclose(pd.read_csv(tmp_path / "scores.csv").score, expected, atol=1e-4)
     assert scoring.notices() == NOTICES

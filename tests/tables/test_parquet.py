@@ -67,7 +67,7 @@ def model(customers):
 
 def scored(model, table, folder, out="s.csv", **options):
     pq.write_table(table, folder / "in.parquet")
-    score_batch(model, Batch(data=str(folder / "in.parquet"), out=str(folder / out), **options))
+    score_batch([model], Batch(data=str(folder / "in.parquet"), out=str(folder / out), **options))
     (block,) = (written := FileTable([str(folder / out)])).blocks(written.columns)
     return dict(zip(written.columns, (column.to_pylist() for column in block.columns), strict=True))
 
