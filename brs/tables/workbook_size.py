@@ -85,9 +85,7 @@ def _unpacks_past(archive: ZipFile, member: str, limit: int) -> bool:
 def _stray_cells(archive: ZipFile, member: str) -> list[str]:
     """Return the places of a few cells far below or right of all others, if they make the rectangle large."""
     size = archive.getinfo(member).file_size
-    with archive.open(member) as stream:
-        stated = _DIMENSION.search(stream.read(4096))
-    if size > SMALL_SHEET_BYTES and stated and _column_number(stated[1]) * int(stated[2]) < size:
+    if size > SMALL_SHEET_BYTES and _rough_area(archive, member) < size:
         return []
     found = [np.empty((2, 0), np.int32)]
     for piece in _pieces(archive, member, b"c>"):
@@ -102,6 +100,18 @@ def _stray_cells(archive: ZipFile, member: str) -> list[str]:
         xl_rowcol_to_cell(r - 1, c - 1)
         for r, c in zip(row[is_stray].tolist(), column[is_stray].tolist(), strict=True)
     ]
+
+
+def _rough_area(archive: ZipFile, member: str) -> int:
+    """Return the area that the sheet states, or else a quick upper bound."""
+    with archive.open(member) as stream:
+        if stated := _DIMENSION.search(stream.read(4096)):
+            return _column_number(stated[1]) * int(stated[2])
+    columns, last_row = {b"Z"}, 0
+    for piece in _pieces(archive, member, b"c>"):
+        columns.update(re.findall(rb'r="([A-Z][A-Z][A-Z]?)', piece))
+        last_row = max([last_row, *(int(row) for _, row in re.findall(_CELL % _PLACE, piece[-65_536:]))])
+    return max(map(_column_number, columns)) * last_row
 
 
 def _edge(positions: Index, gap: int) -> int:

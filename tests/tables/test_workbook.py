@@ -159,10 +159,15 @@ def test_codes_above_the_header_and_a_footer_are_skipped_with_their_rows(book, c
 
 
 @pytest.mark.parametrize("strays", [["CU1000000"], ["A1000000"], ["XFD500"], ["XFD2", "B900000", "C900000"]])
-def test_stray_cells_far_from_the_table_are_skipped(tmp_path, strays):
+@pytest.mark.parametrize("shortcut", ["none", "stated size", "no stated size"])
+def test_stray_cells_far_from_the_table_are_skipped(tmp_path, monkeypatch, strays, shortcut):
+    if shortcut != "none":
+        monkeypatch.setattr(workbook_size, "SMALL_SHEET_BYTES", 0)
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as workbook:
         workbook.add_worksheet("notes").write("A1", "Read me")
         sheet = workbook.add_worksheet("data")
+        if shortcut == "no stated size":
+            monkeypatch.setattr(sheet, "_write_dimension", lambda: None)
         for at, row in enumerate([["a", "b", "c"], *([i, i, "x"] for i in range(30))]):
             sheet.write_row(at, 0, row)
         for place in strays:
