@@ -34,7 +34,7 @@ def score(
         A model folder, a registered name (its champion), or a models:/ URI. Or a JOB.toml, whose champions
         score its [score] section; DATA and the flags then override that.
     data
-        A CSV, TSV, Excel or Parquet file, a folder or glob of parts, or a URL.
+        A file such as CSV, Excel or Parquet, a folder or glob of parts, or a URL.
     out
         The file or URL to write: .csv or .tsv (plain or .gz), .xlsx or .parquet. It appears only once whole.
     table
@@ -125,7 +125,7 @@ def evaluate(
     model
         A model folder, a registered name (its champion), or a models:/ URI.
     data
-        A CSV, TSV, Excel or Parquet file, a folder or glob of parts, or a URL.
+        A file such as CSV, Excel or Parquet, a folder or glob of parts, or a URL.
     target
         The column of labels, if it has another name than in training.
     labels
@@ -143,13 +143,15 @@ def evaluate(
     from brs.binning.calendar import Calendar
     from brs.days import resolve_day
     from brs.job import Reading, checked
+    from brs.scoring import named_columns
     from brs.sources.opening import open_table
     from brs.tables.labels import read_labels_file
     from brs.threads import budget
 
     where = checked(Reading, given({"data": list(data), "reading": reading}))
-    with open_table(where, _secret) as table, budget(threads):
-        (found, title, version), beside = find_model(model), read_labels_file(labels) if labels else None
+    (found, title, version), beside = find_model(model), read_labels_file(labels) if labels else None
+    named = named_columns(found, target or found.target, weight)
+    with open_table(where, _secret, named) as table, budget(threads):
         calendar = Calendar(where.date_order, resolve_day(where.as_of))
         result = assessment.evaluate(
             found, table, target, beside, calendar, weight, title=title, all_rows=all_rows

@@ -24,7 +24,7 @@ def train(
     Parameters
     ----------
     data
-        A CSV, TSV, Excel or Parquet file, a folder or glob of parts, a URL, or a JOB.toml.
+        A file such as CSV, Excel or Parquet, a folder or glob of parts, a URL, or a JOB.toml.
     json
         Print the results as one JSON list.
     """

@@ -44,7 +44,8 @@ def train_targets(
                 judgement = compare(run, plan, outcome, gated=gated)
                 if gated:
                     plan.table.refuse_changes()  # A file that has grown since was still being written.
-                result = publishing.publish(run, plan, outcome, judgement, read.notices + binned.notices)
+                notices = (*plan.table.notices(), *read.notices, *binned.notices)
+                result = publishing.publish(run, plan, outcome, judgement, notices)
             results.append(
                 deciding.decide(run, plan, result, judgement.verdict, incumbents[run.target])
                 if incumbents
