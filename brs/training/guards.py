@@ -49,8 +49,8 @@ def _giving_away(sample: Sample) -> dict[str, str]:
         counts = class_counts(half * n_codes + table.codes[v, rows], 2 * n_codes, labels).reshape(
             2, n_codes, -1
         )
-        if _filled_for_one_class(counts.sum(axis=0)):
-            return f"{LEAK}it is filled for one class only"
+        if n_filled := _classes_that_fill(counts.sum(axis=0)):
+            return f"{LEAK}it is filled for {'one class' if n_filled == 1 else 'some classes'} only"
         # On a small table most fine codes are met in one half only, so the bins are tried as well.
         binned = np.add.reduceat(counts, table.variables[v].bin_starts, axis=1)
         quality = max((_auc(a, b) + _auc(b, a)) / 2 for a, b in (counts, binned))
@@ -67,16 +67,14 @@ def _is_gap(variable: Variable) -> bool:
     return isinstance(variable, Dated) and variable.measure == "gap"
 
 
-def _filled_for_one_class(counts: Index) -> bool:
-    filled = counts[1:].sum(axis=0)
-    k = filled.argmax()
-    own, others = counts[:, k].sum(), counts.sum() - counts[:, k].sum()
+def _classes_that_fill(counts: Index) -> int:
+    """Return how many classes have a column filled, if it is blank for all the others; else 0."""
+    filled, sizes = counts[1:].sum(axis=0), counts.sum(axis=0)
+    full = (filled >= 0.8 * sizes) & (sizes > 0)
+    others = sizes[~full].sum()
     # Beside a very rare class, any column is filled for the other almost only. The rare one must lack it too.
-    return bool(
-        filled[k] >= max(20, 0.995 * filled.sum(), 0.8 * own)
-        and filled.sum() - filled[k] <= 0.05 * others
-        and others >= 20
-    )
+    blank_for_others = others >= 20 and filled[~full].sum() <= 0.05 * others
+    return int(full.sum()) if blank_for_others and filled[full].sum() >= max(20, 0.995 * filled.sum()) else 0
 
 
 def _auc(learn: Index, test: Index) -> float:

@@ -79,6 +79,22 @@ def test_leaks_and_row_numbers_are_set_aside_but_strong_columns_stay(customers):
     assert model.set_params(keep=["computed"]).fit(X, churned.rename(None)).selected_[0] == "computed"
 
 
+@pytest.mark.parametrize(("classes", "lacking"), [("abc", ["c"]), ("abcd", ["c", "d"])])
+def test_a_column_that_is_blank_for_whole_classes_is_set_aside(classes, lacking):
+    rng = np.random.default_rng(0)
+    y, values = pd.Series(rng.choice(list(classes), 600)), pd.Series(rng.random(600))
+    frame = pd.DataFrame(
+        {
+            "paid": values.mask(y.isin(lacking)),
+            "patchy": values.mask(y.isin(lacking) | (rng.random(600) < 0.05)),
+            "often_blank": values.mask(rng.random(600) < np.where(y.isin(lacking), 0.7, 0.1)),
+            "churn": y,
+        }
+    )
+    reason = "leak: it is filled for some classes only"
+    assert problem_of(frame, make_settings("fast")).set_aside == {"paid": reason, "patchy": reason}
+
+
 def test_the_summary_says_when_nothing_was_learnt(customers):
     shuffled = customers.assign(churn=np.random.default_rng(0).permutation(customers["churn"]))
     assert "Nothing was learnt" in summarise(outcome_of(shuffled)).notices[0]
