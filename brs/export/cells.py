@@ -17,16 +17,24 @@ from brs.binning.variables import (
     Variable,
     digits_as_numbers,
 )
-from brs.export.dialects import DIGITS, Dialect, Folding
+from brs.export.dialects import DIGITS, Dialect, Folding, real
 from brs.tables.cells import NO_VALUE, Column, fold
-from brs.tables.numbers import EXACT_DIGITS, SPACES, plain_numbers
+from brs.tables.numbers import (
+    ALIKE,
+    AROUND,
+    EXACT_DIGITS,
+    FORMS,
+    MINUS,
+    NAMED,
+    SPACES,
+    SWAP_MARKS,
+    WIDE_DIGITS,
+    plain_numbers,
+)
 from brs.tables.source import DecimalMark
 
 MISSING_WORDS = NO_VALUE.to_pylist()
-CURRENCIES = "$€£¥₹"
-_BLANKS = " \t\n\f\r"
-# As East Asian keyboards type them. The marks count only beside such a digit.
-_WIDE_DIGITS = "".join(map(chr, range(0xFF10, 0xFF1A)))
+# As East Asian keyboards type them. They count only beside such a digit.
 _WIDE_MARKS = "\uff04\uff05\uff08\uff09\uff0b\uff0c\uff0d\uff0e\uffe5\u3000\u00a0"
 _LETTERS_END = 0x1F000  # No character past this one has a case.
 _BOOLEANS = (("yes", "no"), ("y", "n"))
@@ -79,11 +87,10 @@ def column_text(dialect: Dialect, variable: Variable, decimal: DecimalMark | Non
 
 def word_of(dialect: Dialect, text: str, words: Iterable[str]) -> str:
     """Trimmed and folded, as far as it takes to find `words`; NULL for what stands for no value."""
-    blanks = dialect.text(_folds()[1])
     is_formula = f"length({text}) > 2 AND substr({text}, 1, 2) = '=\"' AND {dialect.last(text)} = '\"'"
     unwrapped = f"CASE WHEN {is_formula} THEN substr({text}, 3, length({text}) - 3) ELSE {text} END"
     values = {
-        "trimmed": f"rtrim(ltrim({unwrapped}, {blanks}), {blanks})",
+        "trimmed": dialect.trimmed(unwrapped, _folds()[1]),
         "folded": dialect.fold("trimmed", _folding(words)),
     }
     return dialect.let(values, f"CASE WHEN folded NOT IN ({dialect.texts(MISSING_WORDS)}) THEN folded END")
@@ -93,21 +100,19 @@ def number_of(dialect: Dialect, word: str, keeps_codes: str, decimal: DecimalMar
     """The number that a word spells, or NULL. If `keeps_codes`, 007 and very long whole numbers are none."""
     if decimal != ",":
         return _with_point(dialect, word, keeps_codes)
-    # No folded word holds a capital. As in Python, 1.5 is still read, since it cannot be meant otherwise.
-    swaps = [(".", "A"), (",", "."), ("A", ","), ("\uff0e", "A"), ("\uff0c", "\uff0e"), ("A", "\uff0c")]
+    # As in Python, 1.5 is still read, since it cannot be meant otherwise.
     readings = ", ".join(_with_point(dialect, own, keeps_codes) for own in ("swapped", word))
-    return dialect.let({"swapped": dialect.replaced(word, swaps)}, f"coalesce({readings})")
+    return dialect.let({"swapped": dialect.replaced(word, SWAP_MARKS)}, f"coalesce({readings})")
 
 
 def _with_point(dialect: Dialect, word: str, keeps_codes: str) -> str:
-    signs = dialect.text(f"-+\u2212(.{_BLANKS}{CURRENCIES}{_WIDE_MARKS}")
-    first = f"substr(ltrim({word}, {signs}), 1, 1)"
+    first = f"substr(ltrim({word}, {dialect.text(f'.{AROUND}{_WIDE_MARKS}')}), 1, 1)"
+    named = "".join(
+        f"WHEN {word} = '{name}' THEN {real(np.clip(value, -1e308, 1e308))} " for name, value in NAMED.items()
+    )
     return (
-        f"CASE WHEN {dialect.is_plain(word)} THEN {_plain(dialect, word, keeps_codes)} "
-        f"WHEN {word} = 'true' THEN 1 WHEN {word} = 'false' THEN 0 "
-        f"WHEN {word} IN ('inf', '+inf', 'infinity') THEN 1e308 "
-        f"WHEN {word} IN ('-inf', '-infinity') THEN -1e308 "
-        f"WHEN {first} IN ({dialect.texts(DIGITS + _WIDE_DIGITS)}) THEN {_spelled(dialect, word)} END"
+        f"CASE WHEN {dialect.is_plain(word)} THEN {_plain(dialect, word, keeps_codes)} {named}"
+        f"WHEN {first} IN ({dialect.texts(['', *DIGITS, *WIDE_DIGITS])}) THEN {_spelled(dialect, word)} END"
     )
 
 
@@ -121,36 +126,25 @@ def _plain(dialect: Dialect, text: str, keeps_codes: str) -> str:
 
 
 def _spelled(dialect: Dialect, word: str) -> str:
-    """A number as people format it: (1,234.50), 12-, € 12 or 7%."""
-    percent, blanks = dialect.text("%"), dialect.text(_BLANKS)
-    digits, marks = (
-        {c: unicodedata.normalize("NFKC", c) for c in own} for own in (_WIDE_DIGITS, _WIDE_MARKS)
-    )
+    """Read a number that has one of the `FORMS`, such as (1,234.50), 12-, € 12 or 7%."""
+    digits, marks = ({c: unicodedata.normalize("NFKC", c) for c in own} for own in (WIDE_DIGITS, _WIDE_MARKS))
     values = {
         "narrow_digits": dialect.replaced(word, digits.items()),
-        "narrow": dialect.replaced("narrow_digits", marks.items()),
-        "dashed": f"replace(CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow END, '\u2212', '-')",
-        "signed": (
-            f"CASE WHEN substr(dashed, 1, 1) = '(' AND {dialect.last('dashed')} = ')' "
-            "THEN '-' || substr(dashed, 2, length(dashed) - 2) "
-            f"WHEN ltrim(dashed, '{DIGITS}.,') = '-' THEN '-' || rtrim(dashed, '-') ELSE dashed END"
+        "narrow_marks": dialect.replaced("narrow_digits", marks.items()),
+        "narrow": dialect.replaced(
+            f"CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow_marks END", [(MINUS, "-")]
         ),
-        "mark": "CASE WHEN substr(signed, 1, 1) IN ('+', '-') THEN substr(signed, 1, 1) ELSE '' END",
-        "unpriced": (
-            f"CASE WHEN substr(signed, length(mark) + 1, 1) IN ({dialect.texts(CURRENCIES)}) "
-            f"THEN mark || ltrim(substr(signed, length(mark) + 2), {blanks}) ELSE signed END"
+        "figure": dialect.trimmed("narrow", AROUND),
+        "form": dialect.replaced("replace(narrow, figure, 'n')", ALIKE.items()),
+        "commas": dialect.replaced("figure", ((space, ",") for space in SPACES)),
+        "ungrouped": (
+            f"CASE WHEN figure = '' THEN '0' WHEN {dialect.is_grouped('commas')} "
+            "THEN replace(commas, ',', '') ELSE figure END"
         ),
-        "bare": (
-            f"CASE WHEN {dialect.last('unpriced')} IN ({dialect.texts(CURRENCIES)}, {percent}) "
-            f"THEN rtrim(substr(unpriced, 1, length(unpriced) - 1), {dialect.text(_BLANKS + chr(0xA0))}) "
-            "ELSE unpriced END"
-        ),
-        "commas": dialect.replaced("bare", ((space, ",") for space in SPACES)),
-        "ungrouped": f"CASE WHEN {dialect.is_grouped('commas')} THEN replace(commas, ',', '') ELSE bare END",
     }
-    scale = f"CASE WHEN {dialect.last('dashed')} = {percent} THEN 100 ELSE 1 END"
-    value = _plain(dialect, "ungrouped", "1 = 1")
-    return dialect.let(values, f"CASE WHEN {dialect.is_plain('ungrouped')} THEN {value} / {scale} END")
+    divisors = "".join(f"WHEN form IN ({dialect.texts(forms)}) THEN {by} " for by, forms in FORMS.items())
+    value = f"{_plain(dialect, 'ungrouped', '1 = 1')} / CASE {divisors}END"
+    return dialect.let(values, f"CASE WHEN {dialect.is_plain('ungrouped')} THEN {value} END")
 
 
 def _folding(words: Iterable[str]) -> Folding:

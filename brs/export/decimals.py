@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from brs.binning.dated import Dated
 from brs.binning.variables import Variable
-from brs.export.cells import CURRENCIES, Coding
+from brs.export.cells import Coding
 from brs.export.dialects import DIGITS, Dialect, added, real
 from brs.export.engines import ArrayDialect
+from brs.tables.numbers import AROUND, SPACES
 
 _DOUBT = -1e-12  # The vote of 1.234 or 1,234, which one telling cell outweighs.
 
@@ -33,15 +34,15 @@ def point_is_safe(
 
 def _vote(dialect: Dialect, text: str) -> str:
     """1 for a cell such as 1.5 or 1,234,567, and -1 for one such as 1,5 or 1.234.567."""
-    around = dialect.text(f' \t\r\u00a0+-\u2212()%="{CURRENCIES}')
     values = {
-        "figure": f"rtrim(ltrim({text}, {around}), {around})",
+        "figure": dialect.trimmed(text, f'{AROUND}="'),
         "head": f"rtrim(figure, '{DIGITS}')",
     }
     mark = dialect.last("head")
     side = f"CASE WHEN {mark} = '.' THEN 1 ELSE -1 END"
     vote = (
         f"CASE WHEN head = figure OR {mark} NOT IN ('.', ',') THEN 0 "
+        f"WHEN ltrim(head, {dialect.text(f'{DIGITS}.,{SPACES}')}) <> '' THEN 0 "
         f"WHEN length(figure) - length(head) <> 3 THEN {side} "
         f"WHEN length(head) - length(replace(head, {mark}, '')) > 1 THEN -({side}) "
         f"WHEN length(head) BETWEEN 2 AND 4 AND substr(head, 1, 1) <> '0' THEN {real(_DOUBT)} ELSE {side} END"

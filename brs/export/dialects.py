@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from brs.tables.numbers import grouped_pattern
+
 DIGITS = "0123456789"
 # Text is written without what a driver, a shell or a file's line endings would change on the way.
 _FRAGILE = re.compile(r"([\x00-\x1f\x7f-\xa0\u1680\u2000-\u200f\u2028-\u202f\u205f\u3000%\\]|:(?=\w))")
@@ -77,6 +79,16 @@ class Dialect(ABC):
     def last(self, text: str) -> str:
         return f"right({text}, 1)"
 
+    def trimmed(self, text: str, characters: str) -> str:
+        return f"rtrim(ltrim({text}, {self.text(characters)}), {self.text(characters)})"
+
+    def contains(self, text: str, part: str) -> str:
+        return f"replace({text}, {self.text(part)}, '') <> {text}"
+
+    def has_any(self, text: str, characters: str) -> str:
+        """Whether it holds one of some characters, none of which is special between brackets."""
+        return f"regexp_replace({text}, {self.text(f'[{characters}]')}, '') <> {text}"
+
     def is_digits(self, text: str) -> str:
         return f"ltrim({text}, '{DIGITS}') = ''"
 
@@ -85,8 +97,8 @@ class Dialect(ABC):
         return self.matches(text, "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?$")
 
     def is_grouped(self, text: str) -> str:
-        """Whether it is written as -1,234.5."""
-        return self.matches(text, "^[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]*)?$")
+        """Whether it is written as 1,234.5."""
+        return self.matches(text, grouped_pattern(",", "."))
 
     def is_iso(self, text: str) -> str:
         """Whether it is written as 2026-12-31, with or without a time."""

@@ -217,6 +217,9 @@ class SQLite(Dialect):
     def is_number(self, column: str) -> str:
         return f"typeof({column}) IN ('real', 'integer')"
 
+    def has_any(self, text: str, characters: str) -> str:
+        return f"{text} GLOB {self.text(f'*[{characters}]*')}"
+
     def is_plain(self, text: str) -> str:
         body = f"substr({text}, 1 + ({text} GLOB '[-+]*'))"
         exponent = f"ltrim({body}, '{DIGITS}.')"
@@ -227,7 +230,7 @@ class SQLite(Dialect):
         )
 
     def is_grouped(self, text: str) -> str:
-        whole = f"ltrim(substr({text}, 1, instr({text} || '.', '.') - 1), '+-')"
+        whole = f"substr({text}, 1, instr({text} || '.', '.') - 1)"
         regrouped = f"printf({self.text('%,d')}, CAST(replace({whole}, ',', '') AS INTEGER))"
         return f"{whole} = {regrouped} AND {text} NOT GLOB '*.*[^0-9]*'"
 

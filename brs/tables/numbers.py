@@ -1,4 +1,7 @@
-"""Which text is a number, and what it is worth."""
+"""Which text is a number, and what it is worth. `brs.export.cells` writes SQL from the same tables."""
+
+import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +18,35 @@ EXACT_DIGITS = 15  # Longer whole numbers are identifiers, which a float would r
 
 _TENS = np.array([10**power for power in range(EXACT_DIGITS + 1)], np.float64)
 _ROWS_IN_CACHE = 128
-_GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+([{mark}]\d*)?$"
-SPACES = " '\u00a0\u202f\u2019"
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+
+NAMED = {"true": 1.0, "false": 0.0}
+NAMED |= dict.fromkeys(["inf", "+inf", "infinity"], np.inf) | dict.fromkeys(["-inf", "-infinity"], -np.inf)
+CURRENCIES = "$€£¥₹"
+SPACES = " '\u00a0\u202f\u2019"  # Between thousands.
+WIDE_DIGITS = "".join(map(chr, range(0xFF10, 0xFF1A)))  # As East Asian keyboards type them.
+# No folded word holds a capital.
+SWAP_MARKS = ((".", "A"), (",", "."), ("A", ","), ("\uff0e", "A"), ("\uff0c", "\uff0e"), ("A", "\uff0c"))
+
+# A cell's figure is what is left once `AROUND` is trimmed. Its form is the cell with n for the figure,
+# respelt by `ALIKE`. `FORMS` lists every form that is a number, under what the figure is divided by.
+ALIKE = dict.fromkeys(CURRENCIES[1:], "$") | dict.fromkeys(" \t\n\f\r\u00a0\u202f", "")
+MINUS = "\u2212"  # Read as a hyphen anywhere.
+AROUND = f"-+()%${MINUS}" + "".join(ALIKE)
+ZEROS = ("$-", "-$")  # Excel's Accounting format. These have no figure.
+FORMS = {
+    1: ("n", "+n", "$n", "+$n", "$+n", "n$", "+n$", "$n$", "+$n$", "$+n$", *ZEROS),
+    -1: (
+        *("-n", "-$n", "$-n", "-n$", "-$n$", "$-n$"),
+        *("(n)", "($n)", "$(n)", "(n$)", "(n)$", "($n$)", "$(n)$"),
+        *("n-", "$n-", "n-$", "n$-"),  # As SAP writes a negative amount.
+        *("(n%)", "($n%)"),  # Not hundredths: the edges of stored models rest on this reading.
+    ),
+    100: ("n%", "+n%", "$n%", "+$n%", "$+n%"),
+    -100: ("-n%", "-$n%", "$-n%", "(n)%"),
+}
+_DIVISORS = {form: float(divisor) for divisor, forms in FORMS.items() for form in forms}
+AROUND_CLASS = "".join(re.escape(mark) if mark.isascii() else mark for mark in AROUND)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -105,29 +134,23 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
 
     `mark` settles 1,234 and 1.234. Without it the first is left unread and the second has a decimal point.
     """
-    values = np.array([1.0, 0.0, np.inf, np.inf, np.inf, -np.inf, -np.inf, np.nan])[
-        pc.index_in(text, pa.array(["true", "false", "inf", "+inf", "infinity", "-inf", "-infinity"]))
-        .fill_null(-1)
-        .to_numpy()
-    ]
-    full_width = pc.match_substring_regex(
-        text, r"[\x{ff10}-\x{ff19}]"
-    )  # As East Asian keyboards type digits.
+    values = _looked_up(text, NAMED)
+    full_width = pc.match_substring_regex(text, f"[{WIDE_DIGITS}]")
     if full_width.true_count:
         text = pc.if_else(full_width, pc.utf8_normalize(text, "NFKC"), text)
-    numeric = pc.match_substring_regex(text, r"^[-+−(\s$€£¥₹]*[.,]?\d[^a-df-z]*$")  # noqa: RUF001
-    text = text.filter(numeric)
+    numeric = pc.match_substring_regex(text, rf"^[{AROUND_CLASS}]*([.,]?\d[^a-df-z]*)?$")
+    text = pc.replace_substring(text.filter(numeric), MINUS, "-")
     if not len(text):
         return values
-    scale = np.where(_mask(pc.ends_with(text, "%")), 100.0, 1.0)
-    text = pc.replace_substring_regex(pc.replace_substring(text, "\u2212", "-"), r"^\((.*)\)$", r"-\1")
-    text = pc.replace_substring_regex(text, r"^([\d.,]+)-$", r"-\1")  # As SAP writes a negative amount.
-    text = pc.replace_substring_regex(text, r"^([-+]?)[$€£¥₹]\s*", r"\1")
-    text = pc.replace_substring_regex(text, r"[\s\x{a0}]*[$€£¥₹%]$", "")
+    forms = pc.replace_substring_regex(text, f"(?s)[^{AROUND_CLASS}](.*[^{AROUND_CLASS}])?", "n")
+    forms = forms.dictionary_encode()
+    divisors = _looked_up(replaced(forms.dictionary, ALIKE.items()), _DIVISORS)[forms.indices.to_numpy()]
+    text = pc.utf8_trim(text, AROUND)
+    text = pc.if_else(pc.equal(text, ""), "0", text)
     read = np.full(len(text), np.nan)
     order: tuple[DecimalMark, DecimalMark] = (",", ".") if mark == "," else (".", ",")
     for decimal, thousands in (order, order[::-1]):
-        grouped = pc.match_substring_regex(text, _GROUPED.format(separators=thousands + SPACES, mark=decimal))
+        grouped = pc.match_substring_regex(text, grouped_pattern(thousands + SPACES, decimal))
         bare = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{thousands}{SPACES}]", ""), text)
         candidate = plain_numbers(bare, decimal)
         if decimal == "," and mark != ",":
@@ -136,13 +159,30 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
         read = np.where(np.isnan(read), candidate, read)
     if mark is None:
         read[_mask(pc.match_substring_regex(text, EITHER_WAY))] = np.nan
-    values[_mask(numeric)] = read / scale
+    values[_mask(numeric)] = read / divisors
     return values
+
+
+def grouped_pattern(separators: str, mark: str) -> str:
+    """Return the regular expression of a figure such as 1,234.5."""
+    return f"^[1-9][0-9]{{0,2}}([{separators}][0-9]{{3}})+([{mark}][0-9]*)?$"
+
+
+def replaced(text: pa.Array, changes: Iterable[tuple[str, str]]) -> pa.Array:
+    for old, new in changes:
+        text = pc.replace_substring(text, old, new)
+    return text
 
 
 def number_text(value: float) -> str:
     """The one spelling of a number that is used as a category's level."""
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+
+
+def _looked_up(text: pa.Array, table: dict[str, float]) -> NDArray[np.float64]:
+    return np.array([*table.values(), np.nan])[
+        pc.index_in(text, pa.array(list(table))).fill_null(-1).to_numpy()
+    ]
 
 
 def _mask(flags: pa.Array) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from brs.selection.pairs import NO_PAIRS
 from brs.tables.cells import read_cells
 from brs.tables.frames import to_arrow
 from brs.tables.labels import Classes
+from brs.tables.numbers import FORMS
 
 EDGES = [-1234.5, -12, -2.5, -0.5, 0, 0.07, 0.1, 0.3, 0.5, 1, 1.5, 7, 12, 100, 1234, 1234.5, 2116, 1e15, 1e30]
 NUMBER = Numeric("x", np.array(EDGES, float), ("10+", "refusé"), ("stray",), np.arange(3))
@@ -22,6 +23,7 @@ WORDS = ["gold", "zürich", "straße", "ελλάδα", "москва", "istanbul
 WORDS += ["50%x", ":x", 'q": 1', "*/", "--", "{a,b}", "[0]", "?", "02116", "007", "1234567890123456789", "😀"]
 CATEGORY = Categorical("x", (*WORDS, "1", "7", "0", "-2.5", "0.07", "1234.5", "1e-07", "1e+16"), np.arange(3))
 TEXTS = [
+    *(form.replace("n", n) for forms in FORMS.values() for form in forms for n in ("2.5", " 1,234.5 ")),
     *['="007"', '=" Gold"', '="1.5"', '=""', '="', "t", "F", "\uff11\uff0e\uff15", "\uffe5\uff17", "7\uff05"],
     *["", " ", "NA", "n/a", "NaN", "null", "None", "#N/A", "\\N", "<NA>", "-", "Unknown", "#DIV/0!", "stray"],
     *[
@@ -64,6 +66,7 @@ TEXTS = [
         "1e1000",
         "1e",
         "1E-7",
+        "1e\u22127",
         "0x10",
         "1_000",
         "+-1",
