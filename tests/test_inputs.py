@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
-from brs import PropensityClassifier
+from brs import Notice, PropensityClassifier
 from brs.binning.variables import Categorical, Numeric
 from brs.errors import InputError
 from brs.job import Job
@@ -339,6 +339,23 @@ def test_placeholders_and_extremes_leave_a_number_column_its_resolution(table, t
     assert isinstance(variable(problem, "fee"), Numeric)
     assert np.count_nonzero(variable(problem, "fee").edges < 2000) > 200
     assert isinstance(variable(problem, "zip"), Categorical)
+
+
+def test_a_column_with_a_unit_scores_as_its_numbers_and_refuses_another(table, model, rows):
+    def priced(frame, unit):
+        return frame.assign(fee=frame.fee.map(f"{{:,.2f}} {unit}".format))
+
+    in_euros = outcome_of(priced(table, "EUR"), models=["rlr"], id="id").model
+    for frame in (rows, priced(rows, "EUR")):
+        assert_allclose(scores_of(in_euros, FrameTable(frame)), scores_of(model, FrameTable(rows)))
+    for unit in ("USD", "$"):
+        with pytest.raises(InputError, match="'fee' held numbers in 'eur' in training, but row 1"):
+            scores_of(in_euros, FrameTable(priced(rows, unit)))
+    with pytest.warns(
+        Notice, match="'fee' is not read as numbers, because its numbers have more than one unit"
+    ):
+        mixed = pd.concat([priced(table[:200], "EUR"), priced(table[200:], "USD")])
+        PropensityClassifier(models=["nb"]).fit(mixed[["fee", "calls"]], mixed.churn)
 
 
 def test_odd_headers_survive_and_equal_ones_are_refused(table, train):

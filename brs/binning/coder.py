@@ -7,17 +7,20 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from brs.arrays import Floats
+from brs.arrays import Floats, Index
 from brs.binning.calendar import Calendar
-from brs.binning.dated import DateColumn, Dated, days_by_row, is_no_date, is_remark, witness
+from brs.binning.dated import COMPACT_BLANKS, DateColumn, Dated, days_by_row, is_no_date, witness
 from brs.binning.recency import last_day, real_days
+from brs.binning.strays import tolerates
 from brs.binning.table import Codes
-from brs.binning.variables import MISSING, UNREADABLE, Variable, columns_of
+from brs.binning.variables import MISSING, PLACEHOLDERS, UNREADABLE, Numeric, Variable, columns_of
 from brs.errors import InputError, cell
-from brs.tables.cells import Column, as_text, read_cells
+from brs.tables.cells import Column, as_text, folded_cells, read_cells
 from brs.tables.dates import DateOrder, Spellings, compact_days, day_number, day_of
-from brs.tables.numbers import plain_numbers
+from brs.tables.numbers import number_text, spelled_numbers
 from brs.tables.source import Block, Source, match_columns, require_columns
 
 
@@ -45,7 +48,7 @@ class Coder:
         self.position = {name: i for i, name in enumerate(needed)}
         self.columns = require_columns(needed, source, "the model needs it")  # As the table spells them.
         self._shown: dict[str, DateOrder | None] = {}
-        self._oddities: dict[str, str] = {}  # A notice per column of dates.
+        self._oddities: dict[str, str] = {}  # A notice per column.
         self._day: tuple[int, str | None] | None = None
         self._day_lock = threading.Lock()
 
@@ -63,21 +66,56 @@ class Coder:
                 end = days[variable.columns[1]] if variable.measure == "gap" else own_days
                 codes[i] = variable.encode_days(days[variable.columns[0]], end)
                 continue
-            at = self.position[variable.name]
-            codes[i] = variable.encode(cells.column(at))
-            if at in cells.words and self._lenient:
-                codes[i, codes[i] == UNREADABLE] = MISSING
-            elif at in cells.words and codes[i].max() == UNREADABLE:
-                raise InputError(
-                    f"The column {variable.name!r} held numbers in training, but "
-                    f"{self._cell(variable.name, block, codes[i].argmax())}. "
-                    "Correct or blank that value, or give the decimal mark with --decimal."
-                )
+            codes[i] = self._encode(variable, cells.column(self.position[variable.name]), block)
         return codes
 
     def notices(self) -> list[str]:
         """What the reader of the scores should know about how values were read."""
         return [*filter(None, [self._day and self._day[1]]), *sorted(self._oddities.values())]
+
+    def _encode(self, variable: Variable, column: Column, block: Block) -> NDArray[np.uint16]:
+        codes = variable.encode(column)
+        if variable.number_words:
+            rows, written = self._written_numbers(variable.name, column, block)
+            listed = pc.is_in(written, pa.array(variable.number_words)).to_numpy(False)
+            codes[rows[listed]] = variable.encode(Column.of_words(written.filter(listed)))
+        if not isinstance(variable, Numeric):
+            return codes
+        if variable.unit or not column.currencies.isdisjoint(variable.foreign_signs):
+            rows, written = self._written_numbers(variable.name, column, block)
+            foreign = pc.match_substring_regex(written, f"[{variable.foreign_signs}]").to_numpy(False)
+            codes[rows[foreign]] = UNREADABLE
+        elif column.words is None:
+            return codes
+        unit = variable.unit or variable.currency
+        held = f"numbers in {unit!r}" if unit else "numbers"
+        if column.words is not None:
+            missing = column.words.filter(codes[column.word_rows] == MISSING).dictionary_decode().unique()
+            if strays := set(missing.to_pylist()) - PLACEHOLDERS:
+                self._note(variable.name, held, min(strays))
+        if self._lenient:
+            codes[codes == UNREADABLE] = MISSING
+        elif codes.max(initial=0) == UNREADABLE:
+            remedy = "Correct or blank that value, or give the decimal mark with --decimal."
+            if variable.unit:
+                remedy = (
+                    f"Write it in that unit with the decimal mark {variable.decimal!r}, or as a bare number."
+                )
+            raise InputError(
+                f"The column {variable.name!r} held {held} in training, but "
+                f"{self._cell(variable.name, block, codes.argmax())}. {remedy}"
+            )
+        return codes
+
+    def _written_numbers(self, name: str, column: Column, block: Block) -> tuple[Index, pa.Array]:
+        """Return the rows that hold a number, and their text."""
+        rows = np.flatnonzero(~np.isnan(column.numbers))
+        return rows, folded_cells(as_text(block.columns[self.position[name]], name).take(rows))
+
+    def _note(self, name: str, held: str, word: str) -> None:
+        self._oddities[name] = (
+            f"{name!r}: values that are not {held}, such as {word[:80]!r}, count as missing."
+        )
 
     def _own_days(self, days: dict[str, Floats], n_rows: int) -> Floats:
         """Return the day from which each row's ages are counted: its time, or else the table's day."""
@@ -125,8 +163,11 @@ class Coder:
 
     def _days(self, dates: DateColumn, column: Column, block: Block) -> Floats:
         strays = pa.array(dates.strays, pa.string())
-        unread = np.isfinite(column.numbers) & ~np.isin(column.numbers, plain_numbers(strays))
+        unread = np.isfinite(column.numbers) & ~np.isin(column.numbers, spelled_numbers(strays, "."))
         unread &= np.isnan(compact_days(column.numbers))
+        if dates.takes == "text" and unread.any():
+            self._note(dates.name, "dates", number_text(float(column.numbers[unread.argmax()])))
+            unread[:] = False
         by_word = np.empty(0)
         if column.words is not None:
             words, which = column.words.dictionary, column.words.indices.to_numpy()
@@ -154,14 +195,12 @@ class Coder:
         return days_by_row(column, by_word)
 
     def _is_missing(self, dates: DateColumn, word: str) -> bool:
-        if word in dates.strays or is_no_date(word):
+        if is_no_date(word):
             return True
-        if not dates.takes_remarks or not is_remark(word):
-            return False
-        self._oddities[dates.name] = (
-            f"{dates.name!r}: values that are not dates, such as {word[:80]!r}, count as missing."
-        )
-        return True
+        is_stray = word in dates.strays or tolerates(dates.takes, word)
+        if is_stray and word not in COMPACT_BLANKS:
+            self._note(dates.name, "dates", word)
+        return is_stray
 
     def _whole(self, names: Sequence[str]) -> Iterator[tuple[list[Column], Block]]:
         """Read some columns in a pass of their own, for what must not depend on how blocks are cut."""

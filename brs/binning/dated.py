@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from brs.arrays import Floats
 from brs.binning.recency import Recency
+from brs.binning.strays import Tolerance, is_remark
 from brs.binning.variables import MISSING, PLACEHOLDERS, Numeric, Variable
 from brs.tables.cells import Column
 from brs.tables.dates import DateStyle, compact_days, day_number
@@ -20,6 +21,8 @@ from brs.tables.dates import DateStyle, compact_days, day_number
 Measure = Literal["age", "gap", "weekday"]
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# "No date" among numbers such as 20261231, as text and as a number.
+COMPACT_BLANKS = ("0", "00000000", "-1", "10101", "00010101", "999999", "99999999")
 _ZERO_DATE = re.compile(r"0+[-/.]0+[-/.]0+( [0:.]+)?")  # MySQL's and SAP's "no date".
 
 
@@ -29,12 +32,14 @@ class DateColumn:
 
     name: str
     style: DateStyle
-    strays: tuple[str, ...]  # Words and numbers among the dates, read as missing.
+    strays: tuple[str, ...]  # Words and numbers that recur among the dates, read as missing.
+    tolerance: Tolerance = "none"  # Stands for the strays that are not stored.
 
     @cached_property
-    def takes_remarks(self) -> bool:
-        """Whether people type words of their own into the column, so that new ones are to be expected."""
-        return sum(map(is_remark, self.strays)) > 1
+    def takes(self) -> Tolerance:
+        """Which unlisted text is missing. Where people type several remarks, new ones are to be expected."""
+        typed_in = self.tolerance == "none" and sum(map(is_remark, self.strays)) > 1
+        return "remarks" if typed_in else self.tolerance
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,6 @@ def measured(measure: Measure, start: Floats, end: Floats | int) -> Floats:
 
 def is_no_date(word: str) -> bool:
     return word in PLACEHOLDERS or bool(_ZERO_DATE.fullmatch(word))
-
-
-def is_remark(word: str) -> bool:
-    """Without a digit, it is no date in a spelling that we cannot read."""
-    return not any(map(str.isdigit, word))
 
 
 def days_by_row(column: Column, by_word: Floats) -> Floats:

@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from brs.arrays import Index
+from brs.binning.customers import Customers
 from brs.binning.cuts import quantile_edges, quantile_runs, subinterval_edges
+from brs.binning.learn_units import find_units, read_amounts
+from brs.binning.strays import MAX_WORDS, are_few, is_malformed, remember
+from brs.binning.units import without_unit
 from brs.binning.variables import (
     DIGITS,
     PLACEHOLDERS,
@@ -21,13 +25,11 @@ from brs.binning.variables import (
 from brs.errors import InputError, cell
 from brs.settings import BinningSettings
 from brs.tables.cells import Column
-from brs.tables.numbers import EITHER_WAY, EXACT_DIGITS, number_text
+from brs.tables.numbers import EITHER_WAY, EXACT_DIGITS
 
 MAX_LEVELS = 20_000
 MAX_WHOLE_CODES = 4096
-MAX_WORDS = 8  # More kinds of text than this make a category, unless they are under 1% of the values.
-MAX_STRAYS = 1000
-_MALFORMED = re.compile(r"[-+]?\d+([.,]\d+)+")
+MIXED_UNITS = "its numbers have more than one unit"
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,43 @@ class Learnt:
 
 
 def learn_variable(
-    name: str, column: Column, settings: BinningSettings, *, categorical: bool = False, min_filled: int = 1
+    name: str,
+    column: Column,
+    settings: BinningSettings,
+    *,
+    categorical: bool = False,
+    min_filled: int = 1,
+    groups: Index | None = None,
 ) -> Learnt | str:
     """Code one column, or return the reason why it cannot be used.
 
     `min_filled` is the number of rows that must differ from the commonest value.
+    `groups` says whose each row is, if customers have several.
     """
     n_rows = len(column.numbers)
-    present = ~np.isnan(column.numbers)
-    n_present = np.count_nonzero(present)
+    n_present = n_rows - np.count_nonzero(np.isnan(column.numbers))
     if not n_present and column.words is None:
         return "empty"
     n_zero = np.count_nonzero(column.numbers == 0)
     blank = n_rows - n_present - len(column.word_rows)
     if n_rows - (n_zero + blank if settings.zeros_are_empty else max(n_zero, blank)) < min_filled:
         return "constant" if n_zero == n_rows else "nearly empty"
-    values, counts = np.unique(column.numbers[present] + 0.0, return_counts=True)
-    if categorical or not _is_numeric(name, column, len(values), int(n_present)):
-        learnt = _categorical(name, column, values, counts, settings)
-    else:
-        learnt = _numeric(name, column, values, counts, settings)
-    return why_unusable(learnt, min_filled) or learnt
+    customers = Customers(settings.min_level_rows, groups)
+    units = [] if categorical else find_units(column)
+    learnt = _amounts(name, column, units[0], settings, customers) if len(units) == 1 else None
+    if not learnt and not categorical and len(column.currencies) < 2:
+        learnt = _numeric(name, column, settings, customers)
+    if learnt or len(units) < 2:
+        learnt = learnt or _categorical(name, column, settings, customers)
+        return why_unusable(learnt, min_filled) or learnt
+    learnt = replace(_categorical(name, column, settings, customers), notice=mixed_units_notice(name))
+    return MIXED_UNITS if why_unusable(learnt, min_filled) else learnt
+
+
+def mixed_units_notice(name: str) -> str:
+    return (
+        f"{name!r} is not read as numbers, because {MIXED_UNITS}. Convert them to one, and write all alike."
+    )
 
 
 def why_unusable(learnt: Learnt, min_filled: int) -> str | None:
@@ -84,21 +102,11 @@ def learn_quantity(
     return _with_bins(variable, codes, settings), codes
 
 
-def are_few(words: Mapping[str, int], n_values: int, n_distinct: int) -> bool:
-    """Whether counted words are too few to make a category of a column of numbers or dates."""
-    rare = len(words) <= MAX_STRAYS and 100 * sum(words.values()) <= n_values
-    return (len(words) <= MAX_WORDS or rare) and len(words) < n_distinct
+def _word_counts(column: Column) -> Counter[str]:
+    return Customers(1).shared_words(column)
 
 
-def _word_counts(column: Column, min_rows: int = 1) -> Counter[str]:
-    if column.words is None:
-        return Counter()
-    counts = np.bincount(column.words.indices.to_numpy(), minlength=len(column.words.dictionary))
-    words = column.words.dictionary.filter(counts >= min_rows).to_pylist()
-    return Counter(dict(zip(words, counts[counts >= min_rows].tolist(), strict=True)))
-
-
-def _is_numeric(name: str, column: Column, n_distinct: int, n_numbers: int) -> bool:
+def _is_numeric(name: str, column: Column, n_distinct: int, n_numbers: int, unit: str) -> bool:
     if column.words is None:
         return True
     vocabulary = column.words.dictionary
@@ -113,7 +121,7 @@ def _is_numeric(name: str, column: Column, n_distinct: int, n_numbers: int) -> b
     words = {word: count for word, count in words.items() if word not in set(digits[:MAX_WORDS])}
     if not are_few(words, n_numbers, n_distinct):
         return False
-    malformed = next((word for word in words if _MALFORMED.fullmatch(word)), None)
+    malformed = next((word for word in words if is_malformed(without_unit(word, unit))), None)
     if malformed:
         raise _unreadable(name, column, malformed, "which is not written like the column's other numbers")
     return True
@@ -128,13 +136,28 @@ def _unreadable(name: str, column: Column, word: str, why: str) -> InputError:
     )
 
 
+def _amounts(
+    name: str, column: Column, unit: str, settings: BinningSettings, customers: Customers
+) -> Learnt | None:
+    amounts = read_amounts(column, unit)
+    learnt = _numeric(name, amounts.column, settings, customers, unit)
+    if not learnt:
+        return None
+    assert isinstance(learnt.variable, Numeric)
+    guess = f"{name!r} does not show its decimal mark, and is read with a point." if amounts.guessed else None
+    notice = " ".join(filter(None, [learnt.notice, guess])) or None
+    return replace(
+        learnt, variable=replace(learnt.variable, unit=unit, decimal=amounts.decimal), notice=notice
+    )
+
+
 def _numeric(
-    name: str,
-    column: Column,
-    values: NDArray[np.float64],
-    counts: NDArray[np.int64],
-    settings: BinningSettings,
-) -> Learnt:
+    name: str, column: Column, settings: BinningSettings, customers: Customers, unit: str = ""
+) -> Learnt | None:
+    """Code a column as numbers, or return None if it has too much text for that."""
+    values, counts = np.unique(column.numbers[~np.isnan(column.numbers)] + 0.0, return_counts=True)
+    if not _is_numeric(name, column, len(values), int(counts.sum()), unit):
+        return None
     seen = _word_counts(column)
     if column.words is not None:
         for word, value in zip(
@@ -142,13 +165,23 @@ def _numeric(
         ):
             if not np.isnan(value) or word.as_py() in PLACEHOLDERS:
                 del seen[word.as_py()]
-    words = _frequent(seen, settings.min_level_rows)[:MAX_WORDS]
-    strays = tuple(sorted(seen.keys() - set(words)))
+    shared = seen & customers.shared_words(column)
+    words = _commonest_first(shared)[:MAX_WORDS]
+    strays = sorted(seen.keys() - set(words))
+    listed, tolerance = remember(strays, shared)
     whole = bool(np.isfinite(values).all() and (values == np.rint(values)).all())
     # Whole numbers that repeat may be a category's codes, which must not be merged with their neighbours.
     apart = whole and len(values) <= min(MAX_WHOLE_CODES, counts.sum() // 4)
     edges = _edges(values, counts, settings, len(values) if apart else settings.n_codes)
-    variable = Numeric(name, edges, words, strays, np.empty(0, np.int64))
+    variable = Numeric(
+        name,
+        edges,
+        words,
+        listed,
+        np.empty(0, np.int64),
+        tolerance=tolerance,
+        currency="".join(column.currencies),
+    )
     codes = variable.encode(column)
     variable = _with_bins(variable, codes, settings)
     notice = None
@@ -190,24 +223,14 @@ def _numbers_rows(values: NDArray[np.float64], n_rows: int) -> bool:
     return bool(np.count_nonzero(gaps == gaps.min()) >= 30 + 10 * (n_rows - len(values)))
 
 
-def _categorical(
-    name: str,
-    column: Column,
-    values: NDArray[np.float64],
-    counts: NDArray[np.int64],
-    settings: BinningSettings,
-) -> Learnt:
-    frequent = counts >= settings.min_level_rows
-    seen = Counter(
-        dict(zip(map(number_text, values[frequent].tolist()), counts[frequent].tolist(), strict=True))
-    )
-    seen.update(_word_counts(column, settings.min_level_rows))
-    levels = _frequent(seen, settings.min_level_rows)[:MAX_LEVELS]
+def _categorical(name: str, column: Column, settings: BinningSettings, customers: Customers) -> Learnt:
+    seen = customers.shared_levels(column)
+    levels = _commonest_first(seen)[:MAX_LEVELS]
     min_rows = settings.min_bin_rows(len(column.numbers))
     n_own = sum(seen[level] >= min_rows for level in levels[: settings.max_level_bins])
     variable = Categorical(name, levels, np.arange(n_own + 2))
     return Learnt(variable, variable.encode(column), whole=False, identifier=False)
 
 
-def _frequent(counts: Counter[str], min_rows: int) -> tuple[str, ...]:
-    return tuple(sorted((word for word in counts if counts[word] >= min_rows), key=lambda w: (-counts[w], w)))
+def _commonest_first(counts: Counter[str]) -> tuple[str, ...]:
+    return tuple(sorted(counts, key=lambda word: (-counts[word], word)))

@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from brs.arrays import Floats
-from brs.binning.dated import DateColumn, Dated, Measure, days_by_row, is_no_date, measured
-from brs.binning.learn import MAX_STRAYS, Learnt, are_few, learn_quantity
+from brs.binning.customers import Customers
+from brs.binning.dated import COMPACT_BLANKS, DateColumn, Dated, Measure, days_by_row, is_no_date, measured
+from brs.binning.learn import Learnt, learn_quantity
 from brs.binning.recency import Recency, is_real, last_day, real_days
+from brs.binning.strays import MAX_STRAYS, are_few, remember
 from brs.binning.variables import PLACEHOLDERS
 from brs.settings import BinningSettings
 from brs.tables.cells import Column
@@ -22,8 +24,6 @@ from brs.tables.dates import DATE_LIKE, DateOrder, Spellings, compact_days, day_
 from brs.tables.numbers import number_text
 
 MAX_PAIRED = 5  # The fullest date columns, between which gaps are measured.
-# "No date" among numbers such as 20261231, as text and as a number.
-_COMPACT_BLANKS = ("0", "00000000", "-1", "10101", "00010101", "999999", "99999999")
 _NAMED_A_DATE = re.compile(r"(?<![a-z])((birth)?date|datum|dt|day|dob|snapshot)(?![a-z])")
 _NAMED_A_MONTH = re.compile(r"(?<![a-z])((year)?month|yyyymm|ym|period|cohort)(?![a-z])")
 _NAMED_A_PLAN = re.compile(r"expir|renew|matur|deadline|(?<![a-z])(ends?|due|until|next|valid to)(?![a-z])")
@@ -41,8 +41,18 @@ class Dates:
         return real_days(self.days)
 
 
-def find_dates(name: str, column: Column, order: DateOrder | None, *, expected: bool = False) -> Dates | None:
-    """The column as dates, if that is what it holds but for a few strays. A time is `expected` to."""
+def find_dates(
+    name: str,
+    column: Column,
+    order: DateOrder | None,
+    *,
+    expected: bool = False,
+    customers: Customers | None = None,
+) -> Dates | None:
+    """The column as dates, if that is what it holds but for a few strays. A time is `expected` to.
+
+    Only strays that `customers` share are stored.
+    """
     compact = _has_compact_dates(name, column.numbers, expected)
     spelt = column.words is not None and (expected or _has_spelt_dates(column.words.dictionary))
     if not compact and not spelt:
@@ -60,7 +70,7 @@ def find_dates(name: str, column: Column, order: DateOrder | None, *, expected: 
         *zip(words.filter(~possible).to_pylist(), sizes[~possible].tolist(), strict=True),
         *zip(map(number_text, numbers[~valid].tolist()), counts[~valid].tolist(), strict=True),
     ]
-    blanks = _COMPACT_BLANKS if compact else ()
+    blanks = COMPACT_BLANKS if compact else ()
     strays = {word: size for word, size in others if not (is_no_date(word) or word in blanks)}
     n_dates = int(sizes[possible].sum() + counts[valid].sum())
     if not are_few(strays, n_dates, int(possible.sum() + valid.sum())):
@@ -71,7 +81,9 @@ def find_dates(name: str, column: Column, order: DateOrder | None, *, expected: 
         total = sum(strays.values())
         notice = f"{name!r}: {total:,} values that are not dates, such as {min(strays)!r}, count as missing."
     days = days_by_row(column, spellings.days(style)).astype(np.float32)
-    return Dates(DateColumn(name, style, tuple(sorted([*strays, *blanks]))), days, notice)
+    shared = customers.shared_levels(column) if customers and strays else ()
+    listed, tolerance = remember(strays, {*shared, *COMPACT_BLANKS})
+    return Dates(DateColumn(name, style, tuple(sorted([*listed, *blanks])), tolerance), days, notice)
 
 
 def is_named_a_plan(name: str) -> bool:
@@ -163,7 +175,7 @@ def _has_compact_dates(name: str, numbers: Floats, expected: bool) -> bool:
     """Whether numbers are dates such as 20261231 or 202612, but for blanks and 1% of errors."""
     if not np.fmax.reduce(numbers, initial=0) >= 1901_01:  # All that an ordinary column costs.
         return False
-    blanks = list(map(float, _COMPACT_BLANKS))
+    blanks = list(map(float, COMPACT_BLANKS))
     head = numbers[:2000][np.isfinite(numbers[:2000]) & ~np.isin(numbers[:2000], blanks)]
     if np.count_nonzero(np.isnan(compact_days(head[:200]))) > 100:
         return False

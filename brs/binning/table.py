@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from brs.arrays import Index
 from brs.binning.calendar import Calendar
+from brs.binning.customers import Customers
 from brs.binning.dated import moves_with_the_clock
 from brs.binning.late_dates import read_late
-from brs.binning.learn import Learnt, learn_variable, why_unusable
+from brs.binning.learn import MIXED_UNITS, Learnt, learn_variable, mixed_units_notice, why_unusable
 from brs.binning.learn_dates import Dates, date_variables, find_dates, infer_day
 from brs.binning.variables import Variable, columns_of
 from brs.errors import InputError
@@ -73,11 +74,13 @@ def bin_table(
     *,
     calendar: Calendar | None = None,
     drop_row_numbers: bool = False,
+    groups: Index | None = None,
     spread: Spread = stream_map,
 ) -> Binned:
     """Learn and code every column, a few at a time. Columns in `keep` stay even if nearly empty.
 
     `names` are the spool's columns. The calendar's time is among them, and gives no variable.
+    `groups` says whose each row is, if customers have several.
     `spread` may run its function on another machine, so that function never touches the spool.
     """
     min_filled = max(math.ceil(settings.min_filled_share * spool.n_rows), 1)
@@ -85,18 +88,19 @@ def bin_table(
         min_filled = min(min_filled, settings.enough_filled_rows)
 
     calendar = calendar or Calendar()
-    order = calendar.order
+    order, customers = calendar.order, Customers(settings.min_level_rows, groups)
 
     def learn_one(name: str, column: Column) -> Learnt | Dates | str:
         if name == calendar.time:
-            return find_dates(name, column, order, expected=True) or "no dates"
-        dates = None if name in categorical else find_dates(name, column, order)
+            return find_dates(name, column, order, expected=True, customers=customers) or "no dates"
+        dates = None if name in categorical else find_dates(name, column, order, customers=customers)
         return dates or learn_variable(
             name,
             column,
             settings,
             categorical=name in categorical,
             min_filled=1 if name in keep else min_filled,
+            groups=groups,
         )
 
     def learn(unit: tuple[Sequence[str], Cells]) -> list[Learnt | Dates | str]:
@@ -107,7 +111,8 @@ def bin_table(
     codes = np.empty((len(names), spool.n_rows), np.uint16)
     usable: list[Variable] = []
     found: list[Dates] = []
-    whole, notices, set_aside = [], [], {}
+    notices: list[str | None] = []
+    whole, set_aside = [], {}
     time, day = None, None
 
     def add(learnt: Learnt) -> None:
@@ -115,14 +120,16 @@ def bin_table(
         usable.append(learnt.variable)
         whole.append(learnt.whole)
 
-    groups = slices(len(names), max(min(CELLS_PER_BLOCK // spool.n_rows, -(-len(names) // 4)), 1))
-    units = ((names[columns], spool.read(columns)) for columns in groups)
-    outcomes = (outcome for group in spread(learn, units) for outcome in group)
+    parts = slices(len(names), max(min(CELLS_PER_BLOCK // spool.n_rows, -(-len(names) // 4)), 1))
+    units = ((names[columns], spool.read(columns)) for columns in parts)
+    outcomes = (outcome for part in spread(learn, units) for outcome in part)
     for name, outcome in zip(names, outcomes, strict=True):
         if name == calendar.time:
             time = outcome if isinstance(outcome, Dates) else None
         elif isinstance(outcome, str):
             set_aside[name] = outcome
+            if outcome == MIXED_UNITS:
+                notices.append(mixed_units_notice(name))
         elif drop_row_numbers and isinstance(outcome, Learnt) and outcome.identifier and name not in keep:
             set_aside[name] = "a row number or an id"
         else:

@@ -4,8 +4,8 @@ A *code* is fine: up to about 255 for a number, and one per frequent level of a 
 of consecutive codes, and is one column of the binary matrix. Code 0, alone in bin 0, means missing.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +14,11 @@ import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
+from brs.binning.strays import Tolerance, is_malformed, tolerates
+from brs.binning.units import amounts, without_unit
 from brs.tables.cells import Column
-from brs.tables.numbers import plain_numbers
+from brs.tables.numbers import CURRENCIES, plain_numbers, shortest, single, spelled_numbers
+from brs.tables.source import DecimalMark
 
 MISSING = 0
 UNREADABLE = np.iinfo(np.uint16).max
@@ -27,6 +30,8 @@ PLACEHOLDERS = frozenset(
 )
 _POSTGRES_TRUTH = {"f": 0.0, "t": 1.0}  # The same column is true or false in a query, and t or f in a file.
 DIGITS = r"^[-+]?\d+$"
+# A bracket, a minus after the figure, or a space beside a sign: what formats 1 and 2 may have kept as a word.
+_SET_APART = r"[()]|[-\x{2212}\x{ff0d}]\D*$|^[-+\x{2212}\x{ff0d}\p{Sc}]+[\s\pZ]|\x{202f}\D*$"
 
 
 @njit(cache=True, nogil=True)
@@ -51,8 +56,12 @@ class Numeric:
     name: str
     edges: NDArray[np.float64]
     words: tuple[str, ...]  # Text that recurs among the numbers, such as "10+" or "refused".
-    strays: tuple[str, ...]  # Text too rare for a code of its own, read as missing.
+    strays: tuple[str, ...]  # Text that recurs but has no code of its own, read as missing.
     bin_starts: NDArray[np.int64]  # Each bin's first code.
+    tolerance: Tolerance = field(default="none", kw_only=True)  # Stands for the strays that are not stored.
+    unit: str = field(default="", kw_only=True)
+    currency: str = field(default="", kw_only=True)  # The sign, such as $, that numbers without a unit had.
+    decimal: DecimalMark = field(default=".", kw_only=True)  # Of the numbers that have the unit.
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -68,7 +77,7 @@ class Numeric:
         return 1 + self.n_ranges + len(self.words)
 
     def encode(self, column: Column) -> NDArray[np.uint16]:
-        """Codes for a column. Text that training did not see gives `UNREADABLE`."""
+        """Codes for a column. Text of a kind that training did not see gives `UNREADABLE`."""
         codes = self._code(column.numbers)
         if column.words is not None:
             known = dict.fromkeys([*PLACEHOLDERS, *self.strays], MISSING)
@@ -76,9 +85,14 @@ class Numeric:
                 known.update((word, 1 + int(value)) for word, value in _POSTGRES_TRUTH.items())
             known.update((word, 1 + self.n_ranges + i) for i, word in enumerate(self.words))
             words = column.words.dictionary
-            padded = digits_as_numbers(words)
-            others = np.array([known.get(word, UNREADABLE) for word in words.to_pylist()], np.uint16)
-            by_word = np.where(np.isnan(padded), others, self._code(padded))
+            values = digits_as_numbers(words)
+            if self.unit:
+                values = np.fmin(values, amounts(words, self.unit, self.decimal))
+            by_word, unread = self._code(values), np.isnan(values)
+            by_word[unread] = [
+                known[word] if word in known else self._unlisted(word)
+                for word in words.filter(unread).to_pylist()
+            ]
             codes[column.word_rows] = by_word[column.words.indices.to_numpy()]
         return codes
 
@@ -91,6 +105,21 @@ class Numeric:
         low = f"> {self.edges[first - 2]:.10g}" if first > 1 else ""
         high = f"<= {self.edges[last - 1]:.10g}" if last < self.n_ranges else ""
         return " and ".join(filter(None, [low, high])) or "any number"
+
+    @cached_property
+    def number_words(self) -> list[str]:
+        return _number_words([*self.words, *self.strays])
+
+    @property
+    def foreign_signs(self) -> str:
+        """The signs that show a number to be in another unit than training's."""
+        if self.unit:
+            return CURRENCIES + "%"
+        return CURRENCIES.replace(self.currency, "") if self.currency else ""
+
+    def _unlisted(self, word: str) -> int:
+        is_missing = tolerates(self.tolerance, word) and not is_malformed(without_unit(word, self.unit))
+        return MISSING if is_missing else UNREADABLE
 
     def _code(self, numbers: NDArray[np.float64]) -> NDArray[np.uint16]:
         codes = np.empty(len(numbers), np.uint16)
@@ -127,9 +156,14 @@ class Categorical:
         numeric = np.flatnonzero(~np.isnan(column.numbers))
         if len(numeric):
             # Adding zero turns -0.0 into 0.0, which hashes differently.
-            codes[numeric] = self._look_up(pa.array(column.numbers[numeric] + 0.0), self._level_numbers)
+            found = pc.index_in(pa.array(column.numbers[numeric] + 0.0), pa.array(self.level_numbers.ravel()))
+            places = np.append(np.tile(np.arange(1, self.rare), len(self.level_numbers)), self.rare)
+            codes[numeric] = places[found.fill_null(-1).to_numpy()]
         if column.words is not None:
-            by_word = self._look_up(column.words.dictionary, self._level_text)
+            by_word = (
+                pc.index_in(column.words.dictionary, self._level_text).fill_null(len(self.levels)).to_numpy()
+                + 1
+            )
             codes[column.word_rows] = by_word[column.words.indices.to_numpy()]
         return codes
 
@@ -138,22 +172,24 @@ class Categorical:
             return "missing"
         return self.levels[first - 1] if first == last < self.rare else "other levels"
 
-    def _look_up(self, values: pa.Array, levels: pa.Array) -> NDArray[np.int32]:
-        return pc.index_in(values, levels).fill_null(len(self.levels)).to_numpy() + 1
+    @cached_property
+    def number_words(self) -> list[str]:
+        return _number_words(self.levels)
 
     @cached_property
     def _level_text(self) -> pa.Array:
         return pa.array(self.levels, pa.string())
 
     @cached_property
-    def _level_numbers(self) -> pa.Array:
+    def level_numbers(self) -> NDArray[np.float64]:
+        """Shape (ways, levels): the numbers by which each level is found, or NaN. An earlier way wins."""
         if self.levels and _POSTGRES_TRUTH.keys() >= set(self.levels):
-            return pa.array([_POSTGRES_TRUTH[level] for level in self.levels])
-        # A spreadsheet or pandas drops the zero of 02116, so a level is also found by its value,
-        # unless another level is that very number.
+            return np.array([[_POSTGRES_TRUTH[level] for level in self.levels]])
         exact = plain_numbers(self._level_text)
-        padded = digits_as_numbers(self._level_text)
-        return pa.array(np.where(np.isnan(exact) & ~np.isin(padded, exact), padded, exact))
+        fractions = np.where(exact == np.rint(exact), np.nan, exact)
+        as_float32 = np.where(shortest(single(fractions)) == fractions, single(fractions), np.nan)
+        # A spreadsheet or pandas drops the zero of 02116. An older model may hold 9.989999771118164.
+        return np.array([exact, digits_as_numbers(self._level_text), as_float32, shortest(fractions)])
 
 
 Variable = Numeric | Categorical
@@ -167,6 +203,15 @@ def digits_as_numbers(words: pa.Array) -> NDArray[np.float64]:
     """The value of each word that is all digits, such as 007; NaN for the others."""
     digits = pc.if_else(pc.match_substring_regex(words, DIGITS), words, None)
     return digits.cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
+
+
+def _number_words(words: Sequence[str]) -> list[str]:
+    """Return the words, such as $(12.50), that an older model holds and that now read as numbers."""
+    text = pa.array(words, pa.string())
+    if not len(text := text.filter(pc.match_substring_regex(text, _SET_APART))):
+        return []
+    spelt = np.isfinite(spelled_numbers(text, ".")) | np.isfinite(spelled_numbers(text, ","))
+    return list(text.filter(spelt).to_pylist())
 
 
 def bin_of_code(variable: Variable) -> NDArray[np.int64]:

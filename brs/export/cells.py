@@ -9,22 +9,22 @@ import numpy as np
 import pyarrow as pa
 
 from brs.arrays import Floats
+from brs.binning.strays import ANY_DIGITS, Tolerance
 from brs.binning.variables import (
     PLACEHOLDERS,
     UNREADABLE,
     Categorical,
     Numeric,
     Variable,
-    digits_as_numbers,
 )
 from brs.export.dialects import DIGITS, Dialect, Folding, real
 from brs.tables.cells import NO_VALUE, Column, fold
 from brs.tables.numbers import (
     ALIKE,
     AROUND,
+    BLANKS,
     EXACT_DIGITS,
     FORMS,
-    MINUS,
     NAMED,
     SPACES,
     SWAP_MARKS,
@@ -37,6 +37,8 @@ MISSING_WORDS = NO_VALUE.to_pylist()
 # As East Asian keyboards type them. They count only beside such a digit.
 _WIDE_MARKS = "\uff04\uff05\uff08\uff09\uff0b\uff0c\uff0d\uff0e\uffe5\u3000\u00a0"
 _LETTERS_END = 0x1F000  # No character past this one has a case.
+REFUSED = "'0.0.0'"  # In place of a cell: malformed with either decimal mark.
+_AS_WORD = "word "
 _BOOLEANS = (("yes", "no"), ("y", "n"))
 
 
@@ -48,27 +50,63 @@ class Coding:
     other: int | None  # For what is not listed. None where Python refuses it.
     numbers: Floats  # Rising: a number's edges, or the numbers that are a category's levels.
     levels: list[int] | None  # The codes of those levels; None for a number.
+    tolerance: Tolerance = "none"
+    foreign_signs: str = ""
 
     @classmethod
     def of(cls, variable: Variable) -> "Coding":
         """The variable itself is asked about every value that it may know, true and false among them."""
         if isinstance(variable, Numeric):
             known = list(dict.fromkeys([*variable.words, *variable.strays, *sorted(PLACEHOLDERS), "t", "f"]))
-            return cls(_word_codes(variable, known), None, variable.edges, None)
+            return cls(
+                _word_codes(variable, known),
+                None,
+                variable.edges,
+                None,
+                variable.tolerance,
+                variable.foreign_signs,
+            )
         levels = pa.array(variable.levels, pa.string())
-        plain = plain_numbers(levels)
-        numbers = np.unique(np.concatenate([plain, digits_as_numbers(levels), [0, 1]]))
+        numbers = np.unique(variable.level_numbers)
         numbers = numbers[np.isfinite(numbers)] + 0.0
         codes = variable.encode(Column(numbers, np.empty(0, np.int64), None))
-        words = _word_codes(variable, levels.filter(np.isnan(plain)).to_pylist())
+        words = _word_codes(variable, levels.filter(np.isnan(plain_numbers(levels))).to_pylist())
         found = codes != variable.rare
         return cls(words, variable.rare, numbers[found], codes[found].tolist())
 
 
 def _word_codes(variable: Variable, words: list[str]) -> dict[str, int]:
-    text = pa.array(words, pa.string()).dictionary_encode()
-    codes = variable.encode(Column(np.full(len(words), np.nan), np.arange(len(words)), text)).tolist()
-    return {word: code for word, code in zip(words, codes, strict=True) if code != UNREADABLE}
+    codes = variable.encode(Column.of_words(pa.array(words, pa.string()))).tolist()
+    marked = {word: _AS_WORD + word for word in variable.number_words}
+    return {
+        marked.get(word, word): code for word, code in zip(words, codes, strict=True) if code != UNREADABLE
+    }
+
+
+def with_number_words(dialect: Dialect, variable: Variable, text: str) -> str:
+    """Return a cell's text, marked so that it stays a word if it is one of the variable's `number_words`."""
+    words = variable.number_words
+    marked = f"CASE WHEN written IN ({dialect.texts(words)}) THEN '{_AS_WORD}' || written ELSE written END"
+    return dialect.let({"written": word_of(dialect, text, words)}, marked)
+
+
+def is_malformed(dialect: Dialect, word: str) -> str:
+    """Whether a word is digits and marks, as in `brs.binning.strays`."""
+    figure = dialect.trimmed(word, AROUND)
+    has_both = f"ltrim({figure}, '.,') <> '' AND NOT {dialect.is_digits(figure)}"
+    return f"ltrim({figure}, '{DIGITS}.,') = '' AND {has_both}"
+
+
+def is_remark(dialect: Dialect, word: str) -> str:
+    """Whether a word has no digit or is an e-mail address, as in `brs.binning.strays`."""
+    return f"({dialect.contains(word, '@')} OR NOT ({dialect.has_any(word, ANY_DIGITS)}))"
+
+
+def is_tolerated(dialect: Dialect, tolerance: Tolerance, word: str) -> str:
+    """Whether an unlisted word counts as missing in a column of numbers."""
+    if tolerance == "none":
+        return "0 = 1"
+    return is_remark(dialect, word) if tolerance == "remarks" else f"NOT ({is_malformed(dialect, word)})"
 
 
 def column_text(dialect: Dialect, variable: Variable, decimal: DecimalMark | None) -> str:
@@ -132,10 +170,10 @@ def _spelled(dialect: Dialect, word: str) -> str:
         "narrow_digits": dialect.replaced(word, digits.items()),
         "narrow_marks": dialect.replaced("narrow_digits", marks.items()),
         "narrow": dialect.replaced(
-            f"CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow_marks END", [(MINUS, "-")]
+            f"CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow_marks END", ALIKE.items()
         ),
         "figure": dialect.trimmed("narrow", AROUND),
-        "form": dialect.replaced("replace(narrow, figure, 'n')", ALIKE.items()),
+        "form": dialect.replaced("replace(narrow, figure, 'n')", ((blank, "") for blank in BLANKS)),
         "commas": dialect.replaced("figure", ((space, ",") for space in SPACES)),
         "ungrouped": (
             f"CASE WHEN figure = '' THEN '0' WHEN {dialect.is_grouped('commas')} "

@@ -2,16 +2,25 @@
 
 from collections.abc import Sequence
 from datetime import date
+from itertools import product
+from string import ascii_lowercase
 
 from brs.binning.dated import DateColumn, Dated, witness
 from brs.binning.recency import ANY, FAR_FUTURE, LATE_DATES, LATE_SHARE, LONG_AGO, SIZES, Window
 from brs.binning.variables import PLACEHOLDERS, Variable
 from brs.days import checked_day, days_before_today
-from brs.export.cells import word_of
-from brs.export.dialects import Dialect
+from brs.export.cells import is_remark, word_of
+from brs.export.dialects import DIGITS, Dialect
 from brs.tables.dates import day_number
 
 _UNREADABLE = 10**9  # In place of a day, where NULL already means missing.
+# How the dates begin that only Python reads, with 0 for a digit and a hyphen for any separator.
+_OTHER_DATES = [
+    *map("-".join, product(("0", "00"), ("0", "00"), ("00", "0000"))),
+    *map("-".join, product(("0000",), ("0", "00"), ("0", "00"))),
+    *("0-0000", "00-0000", "0000-00"),
+]
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def dated_text(dialect: Dialect, variable: Dated) -> str:
@@ -103,6 +112,22 @@ def _day(dialect: Dialect, column: DateColumn) -> str:
         "WHEN substr(word, 1, 10) = '0000-00-00' THEN NULL "
         f"WHEN word IN ('inf', 'infinity') THEN {day_number(date.max)} "
         f"WHEN word IN ('-inf', '-infinity') THEN {day_number(date.min)} "
-        f"ELSE coalesce({dialect.day('iso')}, {_UNREADABLE}) END"
+        f"WHEN known IS NOT NULL THEN known "
+        f"WHEN {_is_stray(dialect, column)} THEN NULL ELSE {_UNREADABLE} END"
     )
-    return dialect.let(values, day)
+    return dialect.let(values | {"known": dialect.day("iso")}, day)
+
+
+def _is_stray(dialect: Dialect, column: DateColumn) -> str:
+    """Whether `word`, which gave no day, is missing. One that Python might read as a date never is."""
+    if column.takes != "text":
+        return is_remark(dialect, "word") if column.takes == "remarks" else "0 = 1"
+    values = {
+        "zeroed": dialect.replaced("word", ((digit, "0") for digit in DIGITS[1:])),
+        "hyphened": dialect.replaced("zeroed", [(". ", "-"), (".", "-"), ("/", "-")]),
+        "mask": f"ltrim(hyphened, '{ascii_lowercase}-, ')",  # Without a weekday.
+        "opening": "substr(mask, 1, length(mask) - length(ltrim(mask, '0-')))",
+    }
+    named = " OR ".join(dialect.contains("word", month) for month in _MONTHS)
+    may_be_date = f"(opening IN ({dialect.texts(_OTHER_DATES)}) OR {named})"
+    return dialect.let(values, f"iso IS NOT NULL OR {is_remark(dialect, 'word')} OR NOT {may_be_date}")

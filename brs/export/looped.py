@@ -11,7 +11,7 @@ import numpy as np
 
 from brs.arrays import Index
 from brs.binning.variables import MISSING
-from brs.export.cells import Coding, number_of, word_of
+from brs.export.cells import Coding, is_tolerated, number_of, word_of
 from brs.export.dialects import numerals, real
 from brs.export.engines import ArrayDialect
 from brs.export.parts import Formula, Input, Part
@@ -75,10 +75,20 @@ class _Writer:
             f"CASE WHEN {rare} = 0 THEN passed + CASE WHEN {on_edge} THEN 0 ELSE 1 END "
             f"WHEN {on_edge} THEN {levels}[{starts}[v] + passed + 1] ELSE {rare} END"
         )
+        unlisted = [f"nullif({rare}, 0)"]
+        for tolerance in sorted({coding.tolerance for coding in codings} - {"none"}):
+            has_it = self.constant(f"takes_{tolerance}", [int(c.tolerance == tolerance) for c in codings])
+            unlisted.append(
+                f"CASE WHEN {has_it}[v] = 1 AND {is_tolerated(dialect, tolerance, 'word')} THEN {MISSING} END"
+            )
+        foreign = ""
+        if any(signs := [coding.foreign_signs for coding in codings]):
+            self.constants["signs"] = f"ARRAY[{dialect.texts(signs)}]"
+            foreign = f"WHEN translate(word, {dialect.table('signs')}[v], '') <> word THEN NULL "
         code = (
             f"CASE WHEN word IS NULL THEN {MISSING} "
-            f"WHEN amount IS NULL THEN coalesce({dialect.look_up('v', 'word')}, nullif({rare}, 0)) "
-            f"ELSE {dialect.let({'passed': passed}, by_number)} END"
+            f"WHEN amount IS NULL THEN coalesce({dialect.look_up('v', 'word')}, {', '.join(unlisted)}) "
+            f"{foreign}ELSE {dialect.let({'passed': passed}, by_number)} END"
         )
         folded = word_of(dialect, "cells[v]", (word for coding in codings for word in coding.words))
         values = {

@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from brs.binning.dated import Dated
+from brs.binning.variables import Numeric
 from brs.errors import InputError, listing, suggestion
 from brs.export import looped, unrolled
-from brs.export.cells import Coding, column_text
+from brs.export.cells import Coding, column_text, with_number_words
 from brs.export.dates import dated_text, day_step
 from brs.export.decimals import point_is_safe
 from brs.export.dialects import Dialect, added, real
 from brs.export.engines import ENGINES, ArrayDialect
 from brs.export.parts import formula_of
 from brs.export.steps import SMALLEST_EXPONENT, Step
+from brs.export.units import without_unit
 from brs.model import Model
 from brs.tables.labels import Label
 from brs.tables.source import DecimalMark
@@ -98,10 +100,21 @@ def _values(dialect: Dialect, model: Model, decimal: DecimalMark | None) -> Iter
     for variable in model.variables:
         if isinstance(variable, Dated):
             yield dated_text(dialect, variable)
-        elif isinstance(dialect, ArrayDialect):
-            yield column_text(dialect, variable, decimal)
+            continue
+        text = plain = column_text(dialect, variable, decimal)
+        if variable.number_words:
+            text = with_number_words(dialect, variable, text)
+        if isinstance(variable, Numeric) and variable.unit:
+            text = without_unit(dialect, variable, text, decimal)
+        if isinstance(dialect, ArrayDialect):
+            yield text
         else:
-            yield dialect.column(variable.name)
+            column = dialect.column(variable.name)
+            yield (
+                column
+                if text == plain
+                else f"CASE WHEN {dialect.is_number(column)} THEN {column} ELSE {text} END"
+            )
 
 
 def _softmax(dialect: Dialect, logits: Sequence[str], valid: str) -> list[Step]:

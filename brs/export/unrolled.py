@@ -7,7 +7,7 @@ import numpy as np
 
 from brs.binning.variables import MISSING
 from brs.errors import InputError
-from brs.export.cells import Coding, number_of, word_of
+from brs.export.cells import REFUSED, Coding, is_tolerated, number_of, word_of
 from brs.export.dialects import Dialect, added, numerals, real
 from brs.export.parts import Formula, Input, Part, Sum
 from brs.export.steps import Program, Step, joint_code
@@ -109,11 +109,18 @@ def _cell(dialect: Dialect, value: str, coding: Coding, decimal: DecimalMark | N
     """A number, a word or NULL. SQLite keeps all three in one column."""
     number = number_of(dialect, "word", str(int(coding.levels is not None)), decimal)
     word = word_of(dialect, dialect.as_text(value), coding.words)
+    values, read = {"word": word}, f"coalesce({number}, word)"
+    if coding.foreign_signs:
+        values["amount"] = number
+        read = (
+            f"CASE WHEN amount IS NULL THEN word WHEN {dialect.has_any('word', coding.foreign_signs)} "
+            f"THEN {REFUSED} ELSE amount END"
+        )
     whole = f"CAST({value} AS INTEGER)"
     return (
         f"CASE WHEN typeof({value}) IN ('real', 'null') THEN {value} WHEN {value} = '' THEN NULL "
         f"WHEN length({value}) <= {EXACT_DIGITS} AND CAST({whole} AS TEXT) = CAST({value} AS TEXT) "
-        f"THEN {whole} ELSE {dialect.let({'word': word}, f'coalesce({number}, word)')} END"
+        f"THEN {whole} ELSE {dialect.let(values, read)} END"
     )
 
 
@@ -129,6 +136,9 @@ def _code(dialect: Dialect, cell: str, coding: Coding) -> str:
     else:
         by_number = among(numbers, coding.levels)
     by_word = among([f"trim({dialect.text(word)})" for word in coding.words], list(coding.words.values()))
+    if coding.tolerance != "none":
+        tolerated = is_tolerated(dialect, coding.tolerance, cell)
+        by_word = f"coalesce({by_word}, CASE WHEN {tolerated} THEN {MISSING} END)"
     return f"CASE typeof({cell}) WHEN 'null' THEN {MISSING} WHEN 'text' THEN {by_word} ELSE {by_number} END"
 
 

@@ -5,15 +5,18 @@ reach one are checked here; any other misfit raises an exception when two rows a
 """
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from brs.arrays import Index
+from brs.binning.strays import Tolerance
 from brs.binning.variables import UNREADABLE, Numeric, Variable
 from brs.model import Model
 from brs.selection.pairs import PAIR_BINS
 from brs.store.codec import kind_of
+from brs.tables.numbers import CURRENCIES
+from brs.tables.source import DecimalMark
 
 
 def check_model(model: Model) -> None:
@@ -36,6 +39,8 @@ def _check_variable(variable: Variable) -> None:
     sound = variable.n_codes < UNREADABLE and _rises_from_zero(starts) and starts[-1] < variable.n_codes
     if isinstance(variable, Numeric):
         sound = sound and variable.edges.ndim == 1 and (variable.edges[1:] >= variable.edges[:-1]).all()
+        sound = sound and variable.tolerance in get_args(Tolerance) and isinstance(variable.unit, str)
+        sound = sound and variable.decimal in get_args(DecimalMark) and variable.currency in ("", *CURRENCIES)
     _require(
         sound and all(isinstance(name, str) for name in variable.columns), f"the variable {variable.name!r}"
     )

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from brs.errors import InputError
-from brs.tables.numbers import EXACT_DIGITS, read_numbers, spelled_numbers
+from brs.tables.numbers import CURRENCIES, EXACT_DIGITS, read_numbers, spelled_numbers
 from brs.tables.source import DecimalMark
 from brs.tables.text_columns import TextColumns
 
@@ -31,6 +31,11 @@ class Column:
     numbers: NDArray[np.float64]  # One per row, NaN where there is none.
     word_rows: NDArray[np.int64]
     words: pa.DictionaryArray | None  # One per entry of `word_rows`. The dictionary has no repeats.
+    currencies: frozenset[str] = frozenset()  # The signs that its numbers were written with.
+
+    @classmethod
+    def of_words(cls, words: pa.Array) -> "Column":
+        return cls(np.full(len(words), np.nan), np.arange(len(words)), words.dictionary_encode())
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,11 @@ class Cells:
 
     numbers: NDArray[np.float64]
     words: dict[int, tuple[NDArray[np.int64], pa.DictionaryArray]]
+    currencies: frozenset[tuple[int, str]] = frozenset()  # Columns, and the signs on their numbers.
 
     def column(self, index: int) -> Column:
-        return Column(self.numbers[index], *self.words.get(index, (np.empty(0, np.int64), None)))
+        signs = frozenset(sign for sign in CURRENCIES if (index, sign) in self.currencies)
+        return Column(self.numbers[index], *self.words.get(index, (np.empty(0, np.int64), None)), signs)
 
     def filter(self, kept: NDArray[np.bool_]) -> "Cells":
         """Return the cells of the rows that are `kept`."""
@@ -49,7 +56,7 @@ class Cells:
         for column, (rows, values) in self.words.items():
             if (left := kept[rows]).any():
                 words[column] = place[rows[left]], values.filter(left).dictionary_decode().dictionary_encode()
-        return Cells(self.numbers[:, kept], words)
+        return Cells(self.numbers[:, kept], words, self.currencies)
 
 
 def read_cells(columns: Sequence[pa.Array], names: Sequence[str], decimal: DecimalMark | None) -> Cells:
@@ -68,7 +75,8 @@ def read_cells(columns: Sequence[pa.Array], names: Sequence[str], decimal: Decim
         return Cells(numbers, {})
     cells = _read_text(TextColumns.of([arrays[i] for i in texts]), decimal)
     numbers[texts] = cells.numbers
-    return Cells(numbers, {texts[i]: words for i, words in cells.words.items()})
+    currencies = frozenset((texts[i], sign) for i, sign in cells.currencies)
+    return Cells(numbers, {texts[i]: words for i, words in cells.words.items()}, currencies)
 
 
 def as_text(array: pa.Array, name: str) -> pa.Array:
@@ -94,6 +102,11 @@ def fold(text: pa.Array) -> pa.Array:
     return pc.utf8_normalize(pc.utf8_lower(pc.utf8_trim_whitespace(text)), "NFC")
 
 
+def folded_cells(text: pa.Array) -> pa.Array:
+    """Fold cells, and unwrap ="007", which is how exports keep a spreadsheet from dropping the zeros."""
+    return fold(pc.replace_substring_regex(text, r'^="(.*)"$', r"\1"))
+
+
 def _number_or_text(array: pa.Array, name: str) -> NDArray[np.float64] | pa.Array:
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
@@ -110,15 +123,17 @@ def _number_or_text(array: pa.Array, name: str) -> NDArray[np.float64] | pa.Arra
 def _read_text(columns: TextColumns, decimal: DecimalMark | None) -> Cells:
     n_rows = len(columns.rows)
     numbers, others = read_numbers(columns, decimal or ".")
-    words = {}
+    words, currencies = {}, set[tuple[int, str]]()
     if len(others):
         # What is not a plain number is repetitive as a rule, so each distinct spelling is read once.
         spellings = columns.cells(others).dictionary_encode()
         which = spellings.indices.to_numpy()
-        # ="007" is how exports keep a spreadsheet from dropping the zeros.
-        folded = fold(pc.replace_substring_regex(spellings.dictionary, r'^="(.*)"$', r"\1"))
+        folded = folded_cells(spellings.dictionary)
         values = spelled_numbers(folded, decimal)
         numbers[others] = values[which]
+        for sign in CURRENCIES:
+            if (signed := pc.match_substring(folded, sign).to_numpy(False) & ~np.isnan(values)).any():
+                currencies.update((i, sign) for i in np.unique(others[signed[which]] // n_rows).tolist())
         is_word = (np.isnan(values) & ~pc.is_in(folded, NO_VALUE).to_numpy(zero_copy_only=False))[which]
         vocabulary = folded.dictionary_encode()
         cells, ids = others[is_word], vocabulary.indices.to_numpy()[which[is_word]]
@@ -128,4 +143,4 @@ def _read_text(columns: TextColumns, decimal: DecimalMark | None) -> Cells:
             used = pa.array(ids[own]).dictionary_encode()
             levels = vocabulary.dictionary.take(used.dictionary)
             words[column] = cells[own] - column * n_rows, pa.DictionaryArray.from_arrays(used.indices, levels)
-    return Cells(numbers.reshape(len(columns), n_rows), words)
+    return Cells(numbers.reshape(len(columns), n_rows), words, frozenset(currencies))

@@ -28,11 +28,11 @@ WIDE_DIGITS = "".join(map(chr, range(0xFF10, 0xFF1A)))  # As East Asian keyboard
 # No folded word holds a capital.
 SWAP_MARKS = ((".", "A"), (",", "."), ("A", ","), ("\uff0e", "A"), ("\uff0c", "\uff0e"), ("A", "\uff0c"))
 
-# A cell's figure is what is left once `AROUND` is trimmed. Its form is the cell with n for the figure,
-# respelt by `ALIKE`. `FORMS` lists every form that is a number, under what the figure is divided by.
-ALIKE = dict.fromkeys(CURRENCIES[1:], "$") | dict.fromkeys(" \t\n\f\r\u00a0\u202f", "")
-MINUS = "\u2212"  # Read as a hyphen anywhere.
-AROUND = f"-+()%${MINUS}" + "".join(ALIKE)
+# A cell is first respelt by `ALIKE`. Its figure is what is left once `AROUND` is trimmed, and its form is the
+# cell without `BLANKS` and with n for the figure. `FORMS` lists those of numbers, under the figure's divisor.
+ALIKE = {"\u2212": "-"} | dict.fromkeys(CURRENCIES[1:], "$")
+BLANKS = " \t\n\f\r\u00a0\u202f"
+AROUND = f"-+()%${BLANKS}" + "".join(ALIKE)
 ZEROS = ("$-", "-$")  # Excel's Accounting format. These have no figure.
 FORMS = {
     1: ("n", "+n", "$n", "+$n", "$+n", "n$", "+n$", "$n$", "+$n$", "$+n$", *ZEROS),
@@ -139,12 +139,13 @@ def spelled_numbers(text: pa.Array, mark: DecimalMark | None) -> NDArray[np.floa
     if full_width.true_count:
         text = pc.if_else(full_width, pc.utf8_normalize(text, "NFKC"), text)
     numeric = pc.match_substring_regex(text, rf"^[{AROUND_CLASS}]*([.,]?\d[^a-df-z]*)?$")
-    text = pc.replace_substring(text.filter(numeric), MINUS, "-")
+    text = replaced(text.filter(numeric), ALIKE.items())
     if not len(text):
         return values
     forms = pc.replace_substring_regex(text, f"(?s)[^{AROUND_CLASS}](.*[^{AROUND_CLASS}])?", "n")
     forms = forms.dictionary_encode()
-    divisors = _looked_up(replaced(forms.dictionary, ALIKE.items()), _DIVISORS)[forms.indices.to_numpy()]
+    tight = pc.replace_substring_regex(forms.dictionary, f"[{BLANKS}]", "")
+    divisors = _looked_up(tight, _DIVISORS)[forms.indices.to_numpy()]
     text = pc.utf8_trim(text, AROUND)
     text = pc.if_else(pc.equal(text, ""), "0", text)
     read = np.full(len(text), np.nan)
@@ -177,6 +178,19 @@ def replaced(text: pa.Array, changes: Iterable[tuple[str, str]]) -> pa.Array:
 def number_text(value: float) -> str:
     """The one spelling of a number that is used as a category's level."""
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+
+
+def single(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the values as a float32 holds them."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def shortest(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the values with each float32 fraction in its fewest digits: 9.99 for 9.989999771118164."""
+    narrow, out = (single(values) == values) & (values != np.rint(values)), values.copy()
+    out[narrow] = pa.array(values[narrow].astype(np.float32)).cast(pa.string()).cast(pa.float64())
+    return out
 
 
 def _looked_up(text: pa.Array, table: dict[str, float]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from brs.arrays import Index
 from brs.binning.calendar import Calendar
+from brs.binning.customers import are_shops
 from brs.binning.table import Binned, bin_table, no_usable_column
 from brs.errors import InputError
 from brs.sample import Labels, Sample
@@ -83,7 +84,9 @@ class Problem:
 
 def binarize(ingested: Ingested, settings: Settings, *, guard: bool, spread: Spread = stream_map) -> Binned:
     """Code every column. No label is looked at, so all targets and folds share the result."""
-    roles = ingested.roles
+    roles, groups = ingested.roles, ingested.groups
+    if roles.group and groups is not None and are_shops(groups):
+        groups = None
     with closing(ingested.spool) as spool:
         binned = bin_table(
             spool,
@@ -93,6 +96,7 @@ def binarize(ingested: Ingested, settings: Settings, *, guard: bool, spread: Spr
             roles.keep,
             calendar=ingested.calendar,
             drop_row_numbers=guard,
+            groups=groups,
             spread=spread,
         )
     pa.default_memory_pool().release_unused()  # Training has no more use for Arrow.

@@ -147,7 +147,7 @@ def test_placeholders_and_sentinels_do_not_move_the_day():
     assert binned.table.codes[0, 30:36].tolist() == [MISSING] * 4 + [1, 2]
     assert "2 values that are not dates" in binned.notices[0]
     assert np.array_equal(code(binned, text), binned.table.codes)
-    for odd in ("soon", "45000", "2024-02-30"):
+    for odd in ("45000", "2024-02-30"):
         with pytest.raises(InputError, match=f"'seen' held dates in training, but row 1 .* has '{odd}'"):
             code(binned, text.assign(seen=odd))
 
@@ -207,8 +207,9 @@ def test_numbers_as_dates_may_have_sentinels_and_a_typing_error():
     assert "1 values that are not dates, such as '20240230'" in binned.notices[0]
     assert np.array_equal(code(binned, numbers), binned.table.codes)
     assert code(binned, numbers[:1].assign(seen="00000000"))[0, 0] == MISSING
+    assert "'20241301', count as missing" in notices(binned, numbers.assign(seen=20241301))
     with pytest.raises(InputError, match=r"held dates in training, but row 1 .* has '20241301'"):
-        code(binned, numbers.assign(seen=20241301))
+        code(learn(numbers.drop(33)), numbers.assign(seen=20241301))
 
 
 def test_a_few_numbers_are_dates_if_their_name_or_role_says_so(typed):
@@ -257,6 +258,15 @@ def test_the_few_future_dates_of_a_sorted_table_are_no_later_export(monkeypatch)
     binned = learn(frame)
     monkeypatch.setattr("brs.tables.frames.rows_per_block", lambda _: 100)
     assert np.array_equal(code(binned, frame), binned.table.codes)
+
+
+def test_a_word_that_many_rows_share_lets_no_other_in():
+    text = spelt(customers(), "%Y-%m-%d")
+    text.loc[30:35, "seen"] = "never"
+    binned = learn(text)
+    assert code(binned, text)[0, 30] == MISSING
+    with pytest.raises(InputError, match="held dates in training"):
+        code(binned, text.assign(seen="soon"))
 
 
 def test_a_column_with_remarks_takes_new_ones_but_no_broken_date():

@@ -1,19 +1,22 @@
 """SQL equals Python, cell by cell: each code has a score of its own, and what Python refuses has none."""
 
 import unicodedata
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from brs.binning.variables import UNREADABLE, Categorical, Numeric
+from brs.binning.coder import Coder
+from brs.binning.variables import MISSING, UNREADABLE, Categorical, Numeric
+from brs.errors import InputError
 from brs.model import Bag, FoldModel, Model
 from brs.models.smoother import Smoothed
 from brs.models.stack import Stack
 from brs.selection.pairs import NO_PAIRS
 from brs.tables.cells import read_cells
-from brs.tables.frames import to_arrow
+from brs.tables.frames import FrameTable, to_arrow
 from brs.tables.labels import Classes
 from brs.tables.numbers import FORMS
 
@@ -211,3 +214,95 @@ def test_single_precision_keeps_its_value(database):
 def test_a_category_with_as_many_levels_as_there_may_be(database):
     variable = Categorical("x", tuple(f"{'' if i % 2 else 'a'}{i}" for i in range(20_000)), np.arange(3))
     assert_coded_alike(database, variable, ["A0", "19999.0", "a19998", "20001", "b"])
+
+
+def coder_code(variable, value, decimal):
+    table = FrameTable(pd.DataFrame({"x": [value]}))
+    try:
+        return Coder([variable], table).codes(replace(next(table.blocks(["x"])), decimal=decimal))[0, 0]
+    except InputError:
+        return UNREADABLE
+
+
+def number(value):
+    """The code of a value in `NUMBER`."""
+    return 1 + int(np.searchsorted(EDGES, value))
+
+
+REFUSED = dict.fromkeys(["1.28.501", "$1.28.501"], UNREADABLE)
+READINGS = {
+    "no strays": (NUMBER, {"stray": MISSING, "oops": UNREADABLE, "$(12.00)": number(-12), "€ -": number(0)}),
+    "remarks": (
+        replace(NUMBER, tolerance="remarks"),
+        {
+            "oops": MISSING,
+            "ann7@example.com": MISSING,
+            "555-0142": UNREADABLE,
+            "12 usd": UNREADABLE,
+            **REFUSED,
+        },
+    ),
+    "text": (
+        replace(NUMBER, tolerance="text"),
+        {
+            "oops": MISSING,
+            "+1 (555) 010-0142": MISSING,
+            "...": MISSING,
+            "10+": NUMBER.n_ranges + 1,
+            **REFUSED,
+        },
+    ),
+    "a sign": (
+        replace(NUMBER, currency="€", tolerance="remarks"),
+        {"€12": number(12), "12": number(12), "$12": UNREADABLE, "(£12)": UNREADABLE, "in $": MISSING},
+    ),
+    "a suffix": (
+        replace(NUMBER, unit="eur"),
+        {"1,234.50 EUR": number(1234.5), "1.234 eur": number(1.234), "EUR (12)": number(-12), "7": number(7)}
+        | {None: MISSING, "?": MISSING, "REFUSÉ": NUMBER.n_ranges + 2}
+        | dict.fromkeys(["12 USD", "$12", "7%", "1,5 EUR", "12 euro", "EUR"], UNREADABLE),
+    ),
+    "a prefix and commas": (
+        replace(NUMBER, unit="r$", decimal=",", tolerance="text"),
+        {"R$ 1.234": number(1234), "-R$ 2,50": number(-2.5), "R$ -": number(0), "555-0142": MISSING}
+        | dict.fromkeys(["R$ 12.50", "R$ 1,2,3", "$ 12"], UNREADABLE),
+    ),
+    "a plural": (
+        replace(NUMBER, unit="days"),
+        {"1 Day": number(1), "12days": number(12), "1 week": UNREADABLE},
+    ),
+    "a clock": (
+        replace(NUMBER, unit="h:mm:ss"),
+        {"12:00:00": number(0.5), "12:00:00.001": number(0.6), "168:00:00": number(7), "7": number(7)}
+        | dict.fromkeys(["12:00", "1:2:3", ":00:00", "12:00:00 pm", "a:bc:de"], UNREADABLE),
+    ),
+    "a short clock": (replace(NUMBER, unit="h:mm"), {"2:24": number(0.1), "2:24:00": UNREADABLE}),
+    "an older model's levels": (
+        Categorical("x", ("12 days", "$(12.50)", "-12.5", "$ -", "9.989999771118164"), np.arange(3)),
+        {"12 Days": 1, "12": 6, " $(12.50)": 2, "-12.5": 3, "$ -": 4, "0": 6, "9.989999771118164": 5},
+    ),
+    "an older model's words": (
+        replace(NUMBER, words=("$ -",), strays=("$(1.00)",)),
+        {"$ -": NUMBER.n_ranges + 1, "$(1.00)": MISSING, "0": number(0)},
+    ),
+}
+
+
+@pytest.mark.parametrize(("case", "decimal"), [*((case, ".") for case in READINGS), ("a suffix", ",")])
+def test_strays_and_units(database, case, decimal):
+    variable, codes = READINGS[case]
+    assert {value: coder_code(variable, value, decimal) for value in codes} == codes
+    assert dict(zip(codes, sql_codes(database, variable, list(codes), decimal=decimal), strict=True)) == codes
+
+
+def test_a_units_own_mark_casts_no_doubt_on_the_table(database):
+    variable = replace(NUMBER, unit="r$", decimal=",")
+    assert sql_codes(database, variable, ["R$ 1,50"], decimal=None) == [number(1.5)]
+    assert sql_codes(database, variable, [0.1 + 0.2], decimal=None) == [number(0.4)]
+
+
+def test_levels_in_single_precision(database):
+    variable = Categorical("x", ("9.99", "19.99"), np.arange(3))
+    values = np.array([9.99, 19.99, 9.98], np.float32).astype(float)
+    for kind in ("REAL", "DOUBLE PRECISION"):
+        assert sql_codes(database, variable, values, kind) == [1, 2, variable.rare]
