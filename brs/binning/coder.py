@@ -97,7 +97,9 @@ class Coder:
             codes[codes == UNREADABLE] = MISSING
         elif codes.max(initial=0) == UNREADABLE:
             remedy = "Correct or blank that value, or give the decimal mark with --decimal."
-            if variable.unit:
+            if variable.currency:
+                remedy = "Write it in that currency, blank it, or give the decimal mark with --decimal."
+            elif variable.unit:
                 remedy = (
                     f"Write it in that unit with the decimal mark {variable.decimal!r}, or as a bare number."
                 )

@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from brs.arrays import Floats
 from brs.binning.strays import MAX_STRAYS, MAX_WORDS, are_few
-from brs.binning.units import amounts, singular, units_of
+from brs.binning.units import AMOUNT_LIKE, amounts, singular, units_of
 from brs.binning.variables import PLACEHOLDERS
 from brs.tables.cells import Column
 from brs.tables.source import DecimalMark
@@ -30,7 +31,11 @@ def find_units(column: Column) -> list[str]:
     if column.words is None or len(words := column.words.dictionary) <= MAX_CODES:
         return []
     # Strays are limited, so the first words settle it for an ordinary column, however many it has.
-    if units_of(words[: 2 * MAX_STRAYS]).null_count > MAX_STRAYS + len(PLACEHOLDERS):
+    head = words[: 2 * MAX_STRAYS]
+    needed = len(head) // 2 - len(PLACEHOLDERS)
+    if pc.match_substring_regex(head, AMOUNT_LIKE).true_count < max(needed, MAX_CODES):
+        return []
+    if len(head) - units_of(head).null_count < needed:
         return []
     sizes = np.bincount(column.words.indices.to_numpy(), minlength=len(words)).tolist()
     found, rows, others = units_of(words), Counter[str](), {}

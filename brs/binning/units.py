@@ -25,6 +25,8 @@ _UNITS = (
     rf"^[-+(\s]*(?P<unit>(?:{_CODES})\.?|[a-z]{{0,3}}\p{{Sc}}){_FIGURE}[-)]?$",
     rf"^{_FIGURE}[-)\s]*(?P<unit>[ck]?m[23]|[\pL\p{{Sc}}°/%][^\d()@]{{0,15}})\)?$",
 )
+# A quick test that every amount passes. The patterns above take milliseconds to compile.
+AMOUNT_LIKE = rf"^\W*(\d|{_CODES})|^\W*[a-z]{{1,3}}[^\w\s-]"
 _SIGNS = pa.array([*CURRENCIES, "%"])  # The cell's reader knows these.
 _CLOCK = r"^(?P<h>\d{1,9}):(?P<m>\d\d):(?P<s>\d\d(?:\.\d{0,9})?)$"
 

@@ -4,6 +4,7 @@ A *code* is fine: up to about 255 for a number, and one per frequent level of a 
 of consecutive codes, and is one column of the binary matrix. Code 0, alone in bin 0, means missing.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -31,7 +32,7 @@ PLACEHOLDERS = frozenset(
 _POSTGRES_TRUTH = {"f": 0.0, "t": 1.0}  # The same column is true or false in a query, and t or f in a file.
 DIGITS = r"^[-+]?\d+$"
 # A bracket, a minus after the figure, or a space beside a sign: what formats 1 and 2 may have kept as a word.
-_SET_APART = r"[()]|[-\x{2212}\x{ff0d}]\D*$|^[-+\x{2212}\x{ff0d}\p{Sc}]+[\s\pZ]|\x{202f}\D*$"
+_SET_APART = re.compile(r"[()]|[-\u2212\uff0d\u202f]\D*$|^[^\w\s]+\s")
 
 
 @njit(cache=True, nogil=True)
@@ -207,9 +208,9 @@ def digits_as_numbers(words: pa.Array) -> NDArray[np.float64]:
 
 def _number_words(words: Sequence[str]) -> list[str]:
     """Return the words, such as $(12.50), that an older model holds and that now read as numbers."""
-    text = pa.array(words, pa.string())
-    if not len(text := text.filter(pc.match_substring_regex(text, _SET_APART))):
+    if not (apart := list(filter(_SET_APART.search, words))):
         return []
+    text = pa.array(apart, pa.string())
     spelt = np.isfinite(spelled_numbers(text, ".")) | np.isfinite(spelled_numbers(text, ","))
     return list(text.filter(spelt).to_pylist())
 
