@@ -9,26 +9,36 @@ import numpy as np
 import pyarrow as pa
 
 from brs.arrays import Floats
+from brs.binning.strays import ANY_DIGITS, Tolerance
 from brs.binning.variables import (
     PLACEHOLDERS,
     UNREADABLE,
     Categorical,
     Numeric,
     Variable,
-    digits_as_numbers,
 )
-from brs.export.dialects import DIGITS, Dialect, Folding
+from brs.export.dialects import DIGITS, Dialect, Folding, real
 from brs.tables.cells import NO_VALUE, Column, fold
-from brs.tables.numbers import EXACT_DIGITS, SPACES, plain_numbers
+from brs.tables.numbers import (
+    ALIKE,
+    AROUND,
+    BLANKS,
+    EXACT_DIGITS,
+    FORMS,
+    NAMED,
+    SPACES,
+    SWAP_MARKS,
+    WIDE_DIGITS,
+    plain_numbers,
+)
 from brs.tables.source import DecimalMark
 
 MISSING_WORDS = NO_VALUE.to_pylist()
-CURRENCIES = "$€£¥₹"
-_BLANKS = " \t\n\f\r"
-# As East Asian keyboards type them. The marks count only beside such a digit.
-_WIDE_DIGITS = "".join(map(chr, range(0xFF10, 0xFF1A)))
+# As East Asian keyboards type them. They count only beside such a digit.
 _WIDE_MARKS = "\uff04\uff05\uff08\uff09\uff0b\uff0c\uff0d\uff0e\uffe5\u3000\u00a0"
 _LETTERS_END = 0x1F000  # No character past this one has a case.
+REFUSED = "'0.0.0'"  # In place of a cell: malformed with either decimal mark.
+_AS_WORD = "word "
 _BOOLEANS = (("yes", "no"), ("y", "n"))
 
 
@@ -40,27 +50,63 @@ class Coding:
     other: int | None  # For what is not listed. None where Python refuses it.
     numbers: Floats  # Rising: a number's edges, or the numbers that are a category's levels.
     levels: list[int] | None  # The codes of those levels; None for a number.
+    tolerance: Tolerance = "none"
+    foreign_signs: str = ""
 
     @classmethod
     def of(cls, variable: Variable) -> "Coding":
         """The variable itself is asked about every value that it may know, true and false among them."""
         if isinstance(variable, Numeric):
             known = list(dict.fromkeys([*variable.words, *variable.strays, *sorted(PLACEHOLDERS), "t", "f"]))
-            return cls(_word_codes(variable, known), None, variable.edges, None)
+            return cls(
+                _word_codes(variable, known),
+                None,
+                variable.edges,
+                None,
+                variable.tolerance,
+                variable.foreign_signs,
+            )
         levels = pa.array(variable.levels, pa.string())
-        plain = plain_numbers(levels)
-        numbers = np.unique(np.concatenate([plain, digits_as_numbers(levels), [0, 1]]))
+        numbers = np.unique(variable.level_numbers)
         numbers = numbers[np.isfinite(numbers)] + 0.0
         codes = variable.encode(Column(numbers, np.empty(0, np.int64), None))
-        words = _word_codes(variable, levels.filter(np.isnan(plain)).to_pylist())
+        words = _word_codes(variable, levels.filter(np.isnan(plain_numbers(levels))).to_pylist())
         found = codes != variable.rare
         return cls(words, variable.rare, numbers[found], codes[found].tolist())
 
 
 def _word_codes(variable: Variable, words: list[str]) -> dict[str, int]:
-    text = pa.array(words, pa.string()).dictionary_encode()
-    codes = variable.encode(Column(np.full(len(words), np.nan), np.arange(len(words)), text)).tolist()
-    return {word: code for word, code in zip(words, codes, strict=True) if code != UNREADABLE}
+    codes = variable.encode(Column.of_words(pa.array(words, pa.string()))).tolist()
+    marked = {word: _AS_WORD + word for word in variable.number_words}
+    return {
+        marked.get(word, word): code for word, code in zip(words, codes, strict=True) if code != UNREADABLE
+    }
+
+
+def with_number_words(dialect: Dialect, variable: Variable, text: str) -> str:
+    """Return a cell's text, marked so that it stays a word if it is one of the variable's `number_words`."""
+    words = variable.number_words
+    marked = f"CASE WHEN written IN ({dialect.texts(words)}) THEN '{_AS_WORD}' || written ELSE written END"
+    return dialect.let({"written": word_of(dialect, text, words)}, marked)
+
+
+def is_malformed(dialect: Dialect, word: str) -> str:
+    """Whether a word is digits and marks, as in `brs.binning.strays`."""
+    figure = dialect.trimmed(word, AROUND)
+    has_both = f"ltrim({figure}, '.,') <> '' AND NOT {dialect.is_digits(figure)}"
+    return f"ltrim({figure}, '{DIGITS}.,') = '' AND {has_both}"
+
+
+def is_remark(dialect: Dialect, word: str) -> str:
+    """Whether a word has no digit or is an e-mail address, as in `brs.binning.strays`."""
+    return f"({dialect.contains(word, '@')} OR NOT ({dialect.has_any(word, ANY_DIGITS)}))"
+
+
+def is_tolerated(dialect: Dialect, tolerance: Tolerance, word: str) -> str:
+    """Whether an unlisted word counts as missing in a column of numbers."""
+    if tolerance == "none":
+        return "0 = 1"
+    return is_remark(dialect, word) if tolerance == "remarks" else f"NOT ({is_malformed(dialect, word)})"
 
 
 def column_text(dialect: Dialect, variable: Variable, decimal: DecimalMark | None) -> str:
@@ -79,11 +125,10 @@ def column_text(dialect: Dialect, variable: Variable, decimal: DecimalMark | Non
 
 def word_of(dialect: Dialect, text: str, words: Iterable[str]) -> str:
     """Trimmed and folded, as far as it takes to find `words`; NULL for what stands for no value."""
-    blanks = dialect.text(_folds()[1])
     is_formula = f"length({text}) > 2 AND substr({text}, 1, 2) = '=\"' AND {dialect.last(text)} = '\"'"
     unwrapped = f"CASE WHEN {is_formula} THEN substr({text}, 3, length({text}) - 3) ELSE {text} END"
     values = {
-        "trimmed": f"rtrim(ltrim({unwrapped}, {blanks}), {blanks})",
+        "trimmed": dialect.trimmed(unwrapped, _folds()[1]),
         "folded": dialect.fold("trimmed", _folding(words)),
     }
     return dialect.let(values, f"CASE WHEN folded NOT IN ({dialect.texts(MISSING_WORDS)}) THEN folded END")
@@ -93,21 +138,19 @@ def number_of(dialect: Dialect, word: str, keeps_codes: str, decimal: DecimalMar
     """The number that a word spells, or NULL. If `keeps_codes`, 007 and very long whole numbers are none."""
     if decimal != ",":
         return _with_point(dialect, word, keeps_codes)
-    # No folded word holds a capital. As in Python, 1.5 is still read, since it cannot be meant otherwise.
-    swaps = [(".", "A"), (",", "."), ("A", ","), ("\uff0e", "A"), ("\uff0c", "\uff0e"), ("A", "\uff0c")]
+    # As in Python, 1.5 is still read, since it cannot be meant otherwise.
     readings = ", ".join(_with_point(dialect, own, keeps_codes) for own in ("swapped", word))
-    return dialect.let({"swapped": dialect.replaced(word, swaps)}, f"coalesce({readings})")
+    return dialect.let({"swapped": dialect.replaced(word, SWAP_MARKS)}, f"coalesce({readings})")
 
 
 def _with_point(dialect: Dialect, word: str, keeps_codes: str) -> str:
-    signs = dialect.text(f"-+\u2212(.{_BLANKS}{CURRENCIES}{_WIDE_MARKS}")
-    first = f"substr(ltrim({word}, {signs}), 1, 1)"
+    first = f"substr(ltrim({word}, {dialect.text(f'.{AROUND}{_WIDE_MARKS}')}), 1, 1)"
+    named = "".join(
+        f"WHEN {word} = '{name}' THEN {real(np.clip(value, -1e308, 1e308))} " for name, value in NAMED.items()
+    )
     return (
-        f"CASE WHEN {dialect.is_plain(word)} THEN {_plain(dialect, word, keeps_codes)} "
-        f"WHEN {word} = 'true' THEN 1 WHEN {word} = 'false' THEN 0 "
-        f"WHEN {word} IN ('inf', '+inf', 'infinity') THEN 1e308 "
-        f"WHEN {word} IN ('-inf', '-infinity') THEN -1e308 "
-        f"WHEN {first} IN ({dialect.texts(DIGITS + _WIDE_DIGITS)}) THEN {_spelled(dialect, word)} END"
+        f"CASE WHEN {dialect.is_plain(word)} THEN {_plain(dialect, word, keeps_codes)} {named}"
+        f"WHEN {first} IN ({dialect.texts(['', *DIGITS, *WIDE_DIGITS])}) THEN {_spelled(dialect, word)} END"
     )
 
 
@@ -121,36 +164,25 @@ def _plain(dialect: Dialect, text: str, keeps_codes: str) -> str:
 
 
 def _spelled(dialect: Dialect, word: str) -> str:
-    """A number as people format it: (1,234.50), 12-, € 12 or 7%."""
-    percent, blanks = dialect.text("%"), dialect.text(_BLANKS)
-    digits, marks = (
-        {c: unicodedata.normalize("NFKC", c) for c in own} for own in (_WIDE_DIGITS, _WIDE_MARKS)
-    )
+    """Read a number that has one of the `FORMS`, such as (1,234.50), 12-, € 12 or 7%."""
+    digits, marks = ({c: unicodedata.normalize("NFKC", c) for c in own} for own in (WIDE_DIGITS, _WIDE_MARKS))
     values = {
         "narrow_digits": dialect.replaced(word, digits.items()),
-        "narrow": dialect.replaced("narrow_digits", marks.items()),
-        "dashed": f"replace(CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow END, '\u2212', '-')",
-        "signed": (
-            f"CASE WHEN substr(dashed, 1, 1) = '(' AND {dialect.last('dashed')} = ')' "
-            "THEN '-' || substr(dashed, 2, length(dashed) - 2) "
-            f"WHEN ltrim(dashed, '{DIGITS}.,') = '-' THEN '-' || rtrim(dashed, '-') ELSE dashed END"
+        "narrow_marks": dialect.replaced("narrow_digits", marks.items()),
+        "narrow": dialect.replaced(
+            f"CASE WHEN narrow_digits = {word} THEN {word} ELSE narrow_marks END", ALIKE.items()
         ),
-        "mark": "CASE WHEN substr(signed, 1, 1) IN ('+', '-') THEN substr(signed, 1, 1) ELSE '' END",
-        "unpriced": (
-            f"CASE WHEN substr(signed, length(mark) + 1, 1) IN ({dialect.texts(CURRENCIES)}) "
-            f"THEN mark || ltrim(substr(signed, length(mark) + 2), {blanks}) ELSE signed END"
+        "figure": dialect.trimmed("narrow", AROUND),
+        "form": dialect.replaced("replace(narrow, figure, 'n')", ((blank, "") for blank in BLANKS)),
+        "commas": dialect.replaced("figure", ((space, ",") for space in SPACES)),
+        "ungrouped": (
+            f"CASE WHEN figure = '' THEN '0' WHEN {dialect.is_grouped('commas')} "
+            "THEN replace(commas, ',', '') ELSE figure END"
         ),
-        "bare": (
-            f"CASE WHEN {dialect.last('unpriced')} IN ({dialect.texts(CURRENCIES)}, {percent}) "
-            f"THEN rtrim(substr(unpriced, 1, length(unpriced) - 1), {dialect.text(_BLANKS + chr(0xA0))}) "
-            "ELSE unpriced END"
-        ),
-        "commas": dialect.replaced("bare", ((space, ",") for space in SPACES)),
-        "ungrouped": f"CASE WHEN {dialect.is_grouped('commas')} THEN replace(commas, ',', '') ELSE bare END",
     }
-    scale = f"CASE WHEN {dialect.last('dashed')} = {percent} THEN 100 ELSE 1 END"
-    value = _plain(dialect, "ungrouped", "1 = 1")
-    return dialect.let(values, f"CASE WHEN {dialect.is_plain('ungrouped')} THEN {value} / {scale} END")
+    divisors = "".join(f"WHEN form IN ({dialect.texts(forms)}) THEN {by} " for by, forms in FORMS.items())
+    value = f"{_plain(dialect, 'ungrouped', '1 = 1')} / CASE {divisors}END"
+    return dialect.let(values, f"CASE WHEN {dialect.is_plain('ungrouped')} THEN {value} END")
 
 
 def _folding(words: Iterable[str]) -> Folding:
