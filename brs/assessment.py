@@ -1,23 +1,23 @@
 """Measuring a saved model on a labelled table: what `brs evaluate` does."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from brs.arrays import Floats
 from brs.binning.calendar import Calendar
 from brs.errors import InputError
 from brs.evaluation.metrics import Metrics, measure
 from brs.model import Model
 from brs.scoring import Scoring
 from brs.tables.cells import as_text
-from brs.tables.dates import DateOrder
-from brs.tables.digests import Digests
+from brs.tables.dates import DateOrder, day_number
 from brs.tables.labels import UNLABELLED, is_blank
 from brs.tables.source import Source, match_columns, require_columns
 from brs.tables.weights import read_weights
-from brs.training.record import Record, content_digests
+from brs.training.record import content_digests
 from brs.training.timeline import read_times
 
 
@@ -45,6 +45,7 @@ def evaluate(
     The labels are the table's `target` column, unless given beside it. The column `weight` says how many
     of the population each row stands for. Messages call the model `title`.
     """
+    calendar = calendar or Calendar()
     scoring = Scoring(model, source, calendar)
     name = target or model.target
     wanted = require_columns([name], source, "the target") if labels is None else []
@@ -72,9 +73,17 @@ def evaluate(
     known = y != UNLABELLED
     notices = [] if known.all() else [f"{np.count_nonzero(~known):,} rows have no label and are left out."]
     learnt = np.zeros(len(y), np.bool_)
+    days = _read_times(times, time, calendar.order) if time else np.full(len(y), np.nan)
+    if span and span.horizon:
+        early = known & (np.floor(days) + span.horizon > day_number(calendar.as_of or date.today()))
+        if early.any():
+            notices.append(f"{early.sum():,} rows are left out because their outcome is not known yet.")
+        known = known & ~early
     if model.record and not all_rows:
-        order = calendar.order if calendar else None
-        learnt = known & _trained_on(model.record, np.concatenate(contents), times, order)
+        # A row of another time is new, even if nothing in it has changed.
+        possible = span.holds(days) | np.isnan(days) if span else np.ones(len(y), np.bool_)
+        learnt[possible] = model.record.recognises(np.concatenate(contents)[possible])
+        learnt &= known
     elif not all_rows:
         notices.append(
             f"There is no record of the rows that {title} learnt from. On those, figures are too good."
@@ -96,19 +105,11 @@ def evaluate(
         y[measured],
         np.concatenate(probabilities)[measured],
         model.classes.positive,
-        np.concatenate(weights)[measured[known]] if weight else None,
+        np.concatenate(weights)[measured[y != UNLABELLED]] if weight else None,
     )
     return Evaluation(int(measured.sum()), int(learnt.sum()), metrics, notices + scoring.notices())
 
 
-def _trained_on(
-    record: Record, contents: Digests, times: list[pa.Array], order: DateOrder | None
-) -> NDArray[np.bool_]:
-    """Return which rows the model learnt from. One of another time is new, even if it is unchanged."""
-    possible = np.ones(len(contents), np.bool_)
-    if record.time_span and times:
-        written = pa.concat_arrays(times).dictionary_encode()
-        values = read_times(written.dictionary, record.time_span.column, order)[0][written.indices.to_numpy()]
-        possible = record.time_span.holds(values) | np.isnan(values)
-    possible[possible] = record.recognises(contents[possible])
-    return possible
+def _read_times(parts: list[pa.Array], name: str, order: DateOrder | None) -> Floats:
+    written = pa.concat_arrays(parts).dictionary_encode()
+    return read_times(written.dictionary, name, order)[0][written.indices.to_numpy()]

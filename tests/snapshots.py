@@ -49,6 +49,11 @@ def stacked(count=None):
     return pd.concat(map(snapshot, MONTHS[:count]), ignore_index=True)
 
 
+def exported_at_month_end():
+    """Snapshots of each month's last day, with the month written as 202612."""
+    return stacked().assign(month=lambda t: (t.month - pd.Timedelta(days=1)).dt.strftime("%Y%m"))
+
+
 def badly_joined(table):
     """Each row has the history of another customer of its month."""
     source = table.groupby("month").sample(frac=1, random_state=0).index

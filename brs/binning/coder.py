@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from brs.arrays import Floats, Index
 from brs.binning.calendar import Calendar
 from brs.binning.dated import COMPACT_BLANKS, DateColumn, Dated, days_by_row, is_no_date, witness
-from brs.binning.recency import last_day, real_days
+from brs.binning.recency import last_day, real_days, runs_past
 from brs.binning.strays import tolerates
 from brs.binning.table import Codes
 from brs.binning.variables import MISSING, PLACEHOLDERS, UNREADABLE, Numeric, Variable, columns_of
@@ -50,6 +50,8 @@ class Coder:
         self._shown: dict[str, DateOrder | None] = {}
         self._oddities: dict[str, str] = {}  # A notice per column.
         self._day: tuple[int, str | None] | None = None
+        # Fixed now, so that a pass that runs over midnight keeps to one day.
+        self._present = day_number(self._calendar.as_of or date.today())
         self._day_lock = threading.Lock()
 
     def codes(self, block: Block) -> Codes:
@@ -122,27 +124,29 @@ class Coder:
     def _own_days(self, days: dict[str, Floats], n_rows: int) -> Floats:
         """Return the day from which each row's ages are counted: its time, or else the table's day."""
         own = days[self._time] if self._time in days else np.full(n_rows, np.nan)
+        if self._time in days and (lead := self._dates[self._time].lead):
+            own = own + np.clip(self._present - own, 0, lead)  # The present period has not got that far.
         undated = np.isnan(own)
         if not any((undated & ~np.isnan(days[name])).any() for name in self._aged):
             return own
-        with self._day_lock:  # Found once, so that a pass that runs over midnight keeps to one day.
+        with self._day_lock:
             self._day = self._day or self._table_day()
         return np.where(undated, self._day[0], own)
 
     def _table_day(self) -> tuple[int, str | None]:
         """Return the day that rows without a time describe, with a notice unless the user gave it."""
-        as_of, assumed, today = self._calendar.as_of, self._calendar.assumed, day_number(date.today())
-        if as_of:
-            return day_number(as_of), None
+        assumed, today = self._calendar.assumed, self._present
+        if self._calendar.as_of:
+            return self._present, None
         age = witness(self.variables)
         recency = age.recency if age else None
         days = self._undated_days(age.columns[0]) if age else np.empty(0)
-        if assumed and not (recency and recency.runs_past(days, day_number(assumed) + recency.margin)):
+        if assumed and not (recency and runs_past(days, day_number(assumed) + recency.margin)):
             return day_number(assumed), None
         day = recency.table_day(days, today) if recency else today
         if day is None:
             assert age and recency
-            seems = day_of(last_day(days) - recency.lead)
+            seems = day_of(last_day(days))
             raise InputError(
                 f"{self._source.name} seems to describe {seems}, not today: so its dates in "
                 f"{age.columns[0]!r} say. Give its day with --as-of {seems}, or --as-of today."

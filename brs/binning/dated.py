@@ -34,6 +34,7 @@ class DateColumn:
     style: DateStyle
     strays: tuple[str, ...]  # Words and numbers that recur among the dates, read as missing.
     tolerance: Tolerance = "none"  # Stands for the strays that are not stored.
+    lead: int = 0  # Of a time that names a period: how many days into it the snapshots were taken.
 
     @cached_property
     def takes(self) -> Tolerance:

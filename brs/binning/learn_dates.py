@@ -26,6 +26,7 @@ from brs.tables.numbers import number_text
 MAX_PAIRED = 5  # The fullest date columns, between which gaps are measured.
 _NAMED_A_DATE = re.compile(r"(?<![a-z])((birth)?date|datum|dt|day|dob|snapshot)(?![a-z])")
 _NAMED_A_MONTH = re.compile(r"(?<![a-z])((year)?month|yyyymm|ym|period|cohort)(?![a-z])")
+_NAMED_A_LAST_EVENT = re.compile(r"(?<![a-z])(last|latest|recent)(?![a-z])")
 _NAMED_A_PLAN = re.compile(r"expir|renew|matur|deadline|(?<![a-z])(ends?|due|until|next|valid to)(?![a-z])")
 _NAMED_A_BIRTH_OR_OUTCOME = re.compile(r"birth|churn|cancel|terminat|(?<![a-z])(dob|born)(?![a-z])")
 
@@ -88,7 +89,12 @@ def find_dates(
 
 def is_named_a_plan(name: str) -> bool:
     """Whether a column is named like a date that is set in advance, such as `contract_end`."""
-    return bool(_NAMED_A_PLAN.search(as_words(name)))
+    return bool(_NAMED_A_PLAN.search(as_words(name))) and not is_named_a_last_event(name)
+
+
+def is_named_a_last_event(name: str) -> bool:
+    """Whether a column is named like `last_purchase` or `last_renewal`."""
+    return bool(_NAMED_A_LAST_EVENT.search(as_words(name)))
 
 
 def may_show_the_day(name: str) -> bool:

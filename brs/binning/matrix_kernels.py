@@ -1,13 +1,14 @@
 """Loops over the stored entries of a binary matrix, in compressed sparse row form."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from brs.kernels import kernel
 
 _ROWS_IN_CACHE = 512
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def count_entries(
     codes: NDArray[np.uint16],
     rows: NDArray[np.int64],
@@ -22,7 +23,7 @@ def count_entries(
             out[i] += lookup[own[np.uint64(rows[i])]] != skipped
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fill_entries(
     codes: NDArray[np.uint16],
     rows: NDArray[np.int64],
@@ -42,7 +43,7 @@ def fill_entries(
                     cursors[i] += 1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def gather(
     indptr: NDArray[np.int64],
     indices: NDArray[np.unsignedinteger],
@@ -71,7 +72,7 @@ def gather(
                     out[i, k] += weights[column, k]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def scatter(
     indptr: NDArray[np.int64],
     indices: NDArray[np.unsignedinteger],

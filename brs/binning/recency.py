@@ -21,6 +21,7 @@ LENIENT_STEPS = 3  # Before refusing, a table is taken to be this many of `SIZES
 GRACE_DAYS = 7  # An export may be this old, or end before a holiday, and still count as today's.
 EXACT_END_SIZE = 16  # From this many dates, ending exactly where training's ended is no coincidence.
 NEAR_DAYS = 31
+TOMORROW = 1  # It has begun in another time zone.
 HISTORIC_DAYS = 731
 LATE_SHARE, LATE_DATES = 0.02, 3  # Fewer dates after a day are typing errors, unless they are most of all.
 
@@ -42,7 +43,6 @@ class Recency:
 
     day: int | None  # Training's own day. Models of format 2 that have a time column did not record it.
     end: int | None  # The column's latest date, up to the day on which the model was trained.
-    lead: int  # How far dates run past their row's day, as when a snapshot is named after its month.
     margin: int  # Where dates are sparse, other rows of the same export may end this many days later.
     reaches: tuple[int, ...]  # Per one of `SIZES`: the greatest likely age of the latest of so many dates.
 
@@ -50,7 +50,7 @@ class Recency:
     def of(cls, ages: Floats, day: int | None, end: int | None) -> "Recency | None":
         """Summarise a column's ages. Return None unless the youngest are near zero."""
         youngest = -last_day(-ages) if len(ages) else ANY
-        if abs(youngest) > NEAR_DAYS:
+        if not -GRACE_DAYS <= youngest <= NEAR_DAYS:
             return None
         ages = np.sort(ages[ages >= youngest])
         shares = np.minimum(1 - MISS_RATE ** (1 / np.array(SIZES)), 0.95)
@@ -58,7 +58,7 @@ class Recency:
         # Up to the next older age, so that a column of months reaches to the end of a month.
         older = np.append(ages, ages[-1] + 1)[np.searchsorted(ages, ages[ranks], "right")]
         margin = 1.5 * (ages[9] - youngest) if len(ages) > 9 else ANY
-        return cls(day, end, max(-youngest, 0), int(margin), tuple((older - 1).astype(np.int64).tolist()))
+        return cls(day, end, int(margin), tuple((older - 1).astype(np.int64).tolist()))
 
     def windows(self, size: int) -> list[Window]:
         """Return the rule for a table with `SIZES[size]` dates. The first window that fits decides."""
@@ -74,27 +74,18 @@ class Recency:
             *[same] * (SIZES[size] >= EXACT_END_SIZE),
             # A few old dates are lapsed customers of today, unless training's day is itself long past.
             Window(True, -reach(size), until=self.day + min(oldest, HISTORIC_DAYS)),
-            Window(False, -lenient, self.lead + self.margin, min(SIZES[size] // 8, LATE_DATES - 1)),
+            Window(False, -lenient, self.margin, min(SIZES[size] // 8, LATE_DATES - 1)),
             Window(True, -min(lenient, oldest) - GRACE_DAYS),
         ]
-
-    def runs_past(self, days: Floats, day: int) -> bool:
-        """Whether a table's real dates show it to be of a later day than `day`."""
-        n_late = np.count_nonzero(days > self.last_plausible(day))
-        return bool(n_late >= max(LATE_SHARE * len(days), LATE_DATES) or 2 * n_late > len(days))
-
-    def last_plausible(self, day: int) -> int:
-        """Return the latest date to expect on a day. Tomorrow has begun in another time zone."""
-        return day + 1 + self.lead
 
     def table_day(self, days: Floats, today: int) -> int | None:
         """Return today or training's day, whichever a table's real dates fit; None if they fit neither."""
         if not len(days):
             return today
-        if self.runs_past(days, today):
+        if runs_past(days, today):
             return None
         size = int(np.searchsorted(SIZES, len(days), "right")) - 1
-        days = days[days <= self.last_plausible(today)]
+        days = days[days <= today + TOMORROW]
         for window in self.windows(size):
             day = today if window.today else self.day
             assert day is not None
@@ -105,6 +96,12 @@ class Recency:
             if recent and n_after <= window.outliers and today <= window.until:
                 return day
         return None
+
+
+def runs_past(days: Floats, day: int) -> bool:
+    """Whether a table's real dates show it to be of a later day than `day`."""
+    n_late = np.count_nonzero(days > day + TOMORROW)
+    return bool(n_late >= max(LATE_SHARE * len(days), LATE_DATES) or 2 * n_late > len(days))
 
 
 def is_real(days: NDArray[np.floating]) -> NDArray[np.bool_]:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,7 +125,8 @@ def bin_table(
     outcomes = (outcome for part in spread(learn, units) for outcome in part)
     for name, outcome in zip(names, outcomes, strict=True):
         if name == calendar.time:
-            time = outcome if isinstance(outcome, Dates) else None
+            if isinstance(outcome, Dates):
+                time = Dates(replace(outcome.column, lead=calendar.lead), outcome.days + calendar.lead, None)
         elif isinstance(outcome, str):
             set_aside[name] = outcome
             if outcome == MIXED_UNITS:
@@ -156,7 +157,10 @@ def bin_table(
         if any(map(moves_with_the_clock, usable)):
             notices.append(notice)
     table = CodedTable(tuple(usable), codes[: len(usable)], np.array(whole, np.bool_))
-    late = frozenset(dates.column.name for dates in found if time and read_late(dates, time))
+    late: frozenset[str] = frozenset()
+    if found and (time or calendar.as_of):
+        own_days = time.days if time else np.full(spool.n_rows, day, np.float32)
+        late = frozenset(dates.column.name for dates in found if read_late(dates, own_days))
     return Binned(table, set_aside, tuple(filter(None, notices)), day, late)
 
 

@@ -12,11 +12,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.binning.strays import Tolerance, is_malformed, tolerates
 from brs.binning.units import amounts, without_unit
+from brs.kernels import kernel
 from brs.tables.cells import Column
 from brs.tables.numbers import CURRENCIES, plain_numbers, shortest, single, spelled_numbers
 from brs.tables.source import DecimalMark
@@ -35,7 +35,7 @@ DIGITS = r"^[-+]?\d+$"
 _SET_APART = re.compile(r"[()]|[-\u2212\uff0d\u202f]\D*$|^[^\w\s]+\s")
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _code_numbers(edges: NDArray[np.float64], numbers: NDArray[np.float64], out: NDArray[np.uint16]) -> None:
     """A binary search without branches. `edges` is padded with infinity to a power of two."""
     for row in range(len(numbers)):

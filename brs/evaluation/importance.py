@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from brs.arrays import Floats, Index
 from brs.evaluation.metrics import wpcc_of_counts
+from brs.kernels import kernel
 from brs.sample import Labels
 
 MAX_RESCORED_ROWS = 4096
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_correct(
     logits: NDArray[np.float32], shift: NDArray[np.float32], y: NDArray[np.int32], out: Index
 ) -> None:

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Floats, Index
+from brs.kernels import kernel
 from brs.models.tree_scoring import LEAF
 
 INPUT, SHIFT, BOUND, SECOND = range(4)  # The fields of a node. Its first child is the next node.
@@ -14,7 +14,7 @@ INPUT, SHIFT, BOUND, SECOND = range(4)  # The fields of a node. Its first child 
 _ROWS_IN_CACHE = 512
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def add_lookups(cells: NDArray[np.int32], table: Floats, weights: Floats, out: Floats) -> None:
     """`out[row, v] += table[cells[v, row]] @ weights[row]`"""
     for row in range(len(out)):
@@ -25,7 +25,7 @@ def add_lookups(cells: NDArray[np.int32], table: Floats, weights: Floats, out: F
             out[row, v] += term
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def add_products(
     values: NDArray[np.float32], means: Floats, variables: Index, coef: Floats, weights: Floats, out: Floats
 ) -> None:
@@ -42,7 +42,7 @@ def add_products(
             out[row, variables[column]] += (values[column, row] - means[column]) * slopes[column]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def weigh_branches(
     nodes: NDArray[np.int32],
     wrap: int,
@@ -94,7 +94,7 @@ def weigh_branches(
             depth -= 1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def average_leaves(nodes: NDArray[np.int32], chances: Floats, values: NDArray[np.float32]) -> None:
     """Give each split the expected value of the leaves below it."""
     for node in range(len(nodes) - 1, -1, -1):
@@ -104,7 +104,7 @@ def average_leaves(nodes: NDArray[np.int32], chances: Floats, values: NDArray[np
                 values[node, k] = first + chances[node] * (values[nodes[node, SECOND], k] - first)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def add_paths(
     inputs: NDArray[Any],
     nodes: NDArray[np.int32],

@@ -6,7 +6,7 @@ from itertools import product
 from string import ascii_lowercase
 
 from brs.binning.dated import DateColumn, Dated, witness
-from brs.binning.recency import ANY, FAR_FUTURE, LATE_DATES, LATE_SHARE, LONG_AGO, SIZES, Window
+from brs.binning.recency import ANY, FAR_FUTURE, LATE_DATES, LATE_SHARE, LONG_AGO, SIZES, TOMORROW, Window
 from brs.binning.variables import PLACEHOLDERS, Variable
 from brs.days import checked_day, days_before_today
 from brs.export.cells import is_remark, word_of
@@ -33,6 +33,9 @@ def dated_text(dialect: Dialect, variable: Dated) -> str:
     if variable.measure == "age":
         # It comes first, since DuckDB allows a subquery only there.
         of_table = "(SELECT table_day FROM brs_day)"
+        if variable.time and (lead := variable.dates[1].lead):
+            greatest, ahead = dialect.greatest, f"{days['day1']} - (SELECT present FROM brs_day)"
+            days["day1"] += f" + {greatest}(0, -{greatest}({-lead}, {ahead}))"
         days = {
             "day1": f"coalesce({days['day1']}, {of_table})" if variable.time else of_table,
             "day0": days["day0"],
@@ -45,13 +48,12 @@ def day_step(dialect: Dialect, variables: Sequence[Variable], table: str, as_of:
     """Return the step `brs_day`, with the day that rows without a time describe; or "" if none is needed."""
     if not any(isinstance(variable, Dated) and variable.measure == "age" for variable in variables):
         return ""
-    if not as_of:
-        select = _found_day(dialect, witness(variables), table)
-    elif (back := days_before_today(as_of)) is not None:
-        select = f"{dialect.today} - {back} AS table_day"
-    else:
-        select = f"{day_number(date.fromisoformat(checked_day(as_of)))} AS table_day"
-    return f"brs_day AS MATERIALIZED (SELECT {select}),\n"
+    back = days_before_today(as_of) if as_of else 0
+    present = (
+        day_number(date.fromisoformat(checked_day(as_of))) if back is None else f"{dialect.today} - {back}"
+    )
+    table_day = f"{present} AS table_day" if as_of else _found_day(dialect, witness(variables), table)
+    return f"brs_day AS MATERIALIZED (SELECT {present} AS present, {table_day}),\n"
 
 
 def _found_day(dialect: Dialect, age: Dated | None, table: str) -> str:
@@ -59,7 +61,7 @@ def _found_day(dialect: Dialect, age: Dated | None, table: str) -> str:
     today = dialect.today
     if age is None or age.recency is None:
         return f"{today} AS table_day"
-    recency, limit = age.recency, f"{today} + {age.recency.last_plausible(0)}"
+    recency, limit = age.recency, f"{today} + {TOMORROW}"
     after: dict[str, str] = {}  # A count of late dates, and its name.
 
     def case(window: Window) -> str:
@@ -89,7 +91,7 @@ def _found_day(dialect: Dialect, age: Dated | None, table: str) -> str:
 
 def _day(dialect: Dialect, column: DateColumn) -> str:
     blanks = [*column.strays, *sorted(PLACEHOLDERS)]
-    word = word_of(dialect, dialect.as_text(dialect.column(column.name)), blanks)
+    word = word_of(dialect, dialect.date_text(dialect.column(column.name)), blanks)
     # A column of whole numbers with gaps is often stored as floats.
     unpadded = "rtrim(word, '0')"
     is_padded = f"{dialect.last(unpadded)} = '.' AND {dialect.is_plain('word')}"

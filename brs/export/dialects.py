@@ -76,6 +76,10 @@ class Dialect(ABC):
     def as_text(self, column: str) -> str:
         return f"CAST({column} AS TEXT)"
 
+    def date_text(self, column: str) -> str:
+        """A column's text, in which a date of a date type is written as 2026-12-31."""
+        return self.as_text(column)
+
     def last(self, text: str) -> str:
         return f"right({text}, 1)"
 

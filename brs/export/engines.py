@@ -133,6 +133,9 @@ class Postgres(ArrayDialect):
     def as_text(self, column: str) -> str:
         return f'CAST({column} AS TEXT) COLLATE "C"'
 
+    def date_text(self, column: str) -> str:
+        return self.as_text(f"to_json({column}) #>> '{{}}'")  # A cast would follow the session's DateStyle.
+
     def is_boolean(self, column: str) -> str:
         return f"pg_typeof({column}) = CAST('boolean' AS regtype)"
 

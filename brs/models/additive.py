@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Index
+from brs.kernels import kernel
 
 Floats32 = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -17,7 +17,7 @@ _ROWS_IN_CACHE = 512
 _ROWS_AT_ONCE = 8
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_products(values: Floats32, used: Mask, coef: Floats32, out: Floats32) -> None:
     columns = np.empty(len(values), np.int64)
     for start in range(0, values.shape[1], _ROWS_IN_CACHE):
@@ -40,7 +40,7 @@ def _add_products(values: Floats32, used: Mask, coef: Floats32, out: Floats32) -
                         total[row] += wa * xa[row]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_lookups(bins: NDArray[np.uint32], table: Floats32, out: Floats32) -> None:
     """`table` has a row per bin and `out` a row per member and class, so that a bin adds to all at once."""
     totals = np.empty((_ROWS_AT_ONCE, len(out)), np.float64)

@@ -7,10 +7,11 @@ where the feature is 0.
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from brs.kernels import kernel
 from brs.models.tree_scoring import LEAF
 
 Words = NDArray[np.uint64]
@@ -21,7 +22,7 @@ def _popcount(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _count_both(a: Words, b: Words) -> int:
     total = 0
     for word in range(len(a)):
@@ -29,14 +30,14 @@ def _count_both(a: Words, b: Words) -> int:
     return total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _below(state: Words, bound: int) -> Any:
     """A random number below `bound`, from the high bits of a 64-bit linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.int64(((state[0] >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def grow_trees(
     bits: Words,
     rows: Words,

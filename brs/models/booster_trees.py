@@ -5,17 +5,17 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Floats, Index
+from brs.kernels import kernel
 from brs.models.encodings import Encoding
 from brs.models.tree_scoring import LEAF, Trees
 
 RANKS = 254  # Thresholds per input. A byte also holds "below them all" and "missing".
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pre_order(left: Index, right: Index, roots: Index, out: Index) -> int:
     waiting = np.empty(len(left) + 1, np.int64)
     count = 0

@@ -6,13 +6,13 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from brs.arrays import Floats, Index
 from brs.binning.table import Codes
 from brs.binning.variables import Numeric
+from brs.kernels import kernel
 from brs.sample import Labels, Sample
 
 Values = NDArray[np.float32]  # Shape (columns, rows).
@@ -53,7 +53,7 @@ class Encoding:
         return out
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _look_up(
     codes: Codes, variables: Index, offsets: Index, lookups: NDArray[Any], out: NDArray[Any]
 ) -> None:

@@ -1,17 +1,17 @@
 """Naive Bayes on binned features, with Laplace estimates."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Index
 from brs.errors import InputError
+from brs.kernels import kernel
 from brs.models.additive import Design
 from brs.models.ensemble import Member
 from brs.sample import Labels
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count(
     bins: NDArray[np.uint32], features: Index, y: NDArray[np.uint32], weights: Index, out: Index
 ) -> None:

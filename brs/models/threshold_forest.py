@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from brs.arrays import Floats, Index
 from brs.evaluation.importance import out_of_bag_quality, rescored_drops
+from brs.kernels import kernel
 from brs.models.encodings import Values
 from brs.models.scorer import Findings, log_of
 from brs.models.search import feature_range, search_m
@@ -19,7 +19,7 @@ from brs.threads import parallel_map, slices
 SEARCH_TREES = 100
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _descend(nodes: NDArray[np.int32], thresholds: Floats, values: Values, out: Index) -> None:
     for row in range(len(out)):
         node = 0

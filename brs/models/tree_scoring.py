@@ -11,17 +11,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Floats, Index
+from brs.kernels import kernel
 from brs.threads import parallel_map, slices
 
 BLOCK_ROWS = 2048
 LEAF = -1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _link(nodes: NDArray[np.int32], links: NDArray[np.uint32], ends: Index) -> None:
     """From nodes in pre-order: each split's own first leaf and its second child's, and where trees end."""
     waiting = np.empty(len(links) + 1, np.int64)
@@ -42,7 +42,7 @@ def _link(nodes: NDArray[np.int32], links: NDArray[np.uint32], ends: Index) -> N
             leaf = 0
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sum_leaves(
     inputs: NDArray[np.uint8],
     tested: NDArray[np.uint32],

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numpy.typing import NDArray
 
+from brs.kernels import kernel
 from brs.tables.text_columns import TextColumns
 
 Digests = NDArray[np.uint64]
@@ -12,7 +12,7 @@ Digests = NDArray[np.uint64]
 BLANK = 0  # The digest of empty text.
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _mixed(digest: np.uint64, value: np.uint64) -> np.uint64:
     """One round of SplitMix64."""
     x = (digest ^ value) + np.uint64(0x9E3779B97F4A7C15)
@@ -21,14 +21,14 @@ def _mixed(digest: np.uint64, value: np.uint64) -> np.uint64:
     return x ^ (x >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _digest_text(data: NDArray[np.uint8], bounds: NDArray[np.int32], out: Digests) -> None:
     for row in range(len(out)):
         for at in range(bounds[row], bounds[row + 1]):
             out[row] = _mixed(out[row], np.uint64(data[at]))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def absorb(digests: Digests, values: NDArray[np.unsignedinteger]) -> None:
     """Mix one more value into each row's digest."""
     for row in range(len(digests)):

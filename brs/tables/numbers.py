@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Index
+from brs.kernels import kernel
 from brs.tables.source import DecimalMark
 from brs.tables.text_columns import QUOTE, TextColumns
 
@@ -49,7 +49,7 @@ _DIVISORS = {form: float(divisor) for divisor, forms in FORMS.items() for form i
 AROUND_CLASS = "".join(re.escape(mark) if mark.isascii() else mark for mark in AROUND)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _read_cell(data: NDArray[np.uint8], at: int, end: int, mark: int) -> tuple[float, int]:
     sign = -1.0 if data[np.uint64(at)] == 45 else 1.0
     at += data[np.uint64(at)] == 45 or data[np.uint64(at)] == 43
@@ -81,7 +81,7 @@ def _read_cell(data: NDArray[np.uint8], at: int, end: int, mark: int) -> tuple[f
     return np.nan, LONG if at == end and 0 < at - first <= 3 else OTHER
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _read_cells(
     data: NDArray[np.uint8],
     bounds: NDArray[np.int32],

@@ -8,10 +8,10 @@ three times as long on a wide table.
 from collections.abc import Generator, Iterable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.errors import InputError
+from brs.kernels import kernel
 from brs.tables.text_columns import TextColumns
 
 MAX_ROW_BYTES = 64 << 20
@@ -64,7 +64,7 @@ def whole_rows(
     return first_line + len(rest.splitlines())
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scan(
     data: NDArray[np.uint8],
     delimiter: int,
@@ -132,7 +132,7 @@ def _scan(
     return _SOUND, width, stop, lines_to_stop, rows_to_stop
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _closing_quote(data: NDArray[np.uint8], at: int, escaped: bool) -> tuple[int, int, bool]:
     """Find where a quoted value ends, or else the end of `data`.
 
@@ -154,7 +154,7 @@ def _closing_quote(data: NDArray[np.uint8], at: int, escaped: bool) -> tuple[int
     return at, breaks, has_backslash
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_header(row: NDArray[np.uint8], header: NDArray[np.uint8]) -> bool:
     """It may follow the byte order mark of the file that it came from."""
     start = len(row) - len(header)
@@ -164,7 +164,7 @@ def _is_header(row: NDArray[np.uint8], header: NDArray[np.uint8]) -> bool:
     return at == len(header) and (start == 0 or row[0] == 0xEF)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_padding(data: NDArray[np.uint8], at: int, end: int, delimiter: int) -> bool:
     while at < end and (data[at] <= _SPACE or data[at] == delimiter):
         at += 1

@@ -35,6 +35,7 @@ class Spool:
         self._lock = threading.Lock()
         self._numbers: list[_Numbers] = []
         self._words: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._currencies: set[tuple[int, str]] = set()
         self._kept: NDArray[np.bool_] | None = None
 
     def close(self) -> None:
@@ -54,6 +55,7 @@ class Spool:
             with pa.ipc.new_stream(sink, batch.schema) as writer:
                 writer.write_batch(batch)
             self._words[column].append(self._write(np.frombuffer(sink.getvalue(), np.uint8)))
+        self._currencies |= cells.currencies
         self.n_rows = rows.stop
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
@@ -84,7 +86,10 @@ class Spool:
                 ]
                 table = pa.Table.from_batches(parts)
                 words[column - columns.start] = table["row"].to_numpy(), table["word"].combine_chunks()
-        cells = Cells(numbers, words)
+        signs = frozenset(
+            (i - columns.start, s) for i, s in self._currencies if columns.start <= i < columns.stop
+        )
+        cells = Cells(numbers, words, signs)
         return cells if self._kept is None else cells.filter(self._kept)
 
     def _write(self, array: NDArray[np.generic]) -> tuple[int, int]:

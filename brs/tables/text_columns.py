@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from numpy.typing import NDArray
 
 from brs.arrays import Index
+from brs.kernels import kernel
 
 SPACE, QUOTE, BACKSLASH = 32, 34, 92
 
@@ -65,7 +65,7 @@ class TextColumns(Sequence[pa.Array]):
         return pc.ascii_trim(text, " ") if self.aligned else text
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _places(rows: Index, fields: Index, numbered: Index) -> Index:
     """`numbered` rises, so the column is followed along instead of found by division."""
     out = np.empty(len(numbered), np.int64)
@@ -77,7 +77,7 @@ def _places(rows: Index, fields: Index, numbered: Index) -> Index:
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _copy_cells(
     data: NDArray[np.uint8], bounds: NDArray[np.int32], places: Index, delimited: int, escaped: bool
 ) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:

@@ -109,14 +109,14 @@ def _record(problem: Problem, used: Index) -> Record:
     )
     if problem.copies is not None:
         digests = digests[np.unique(problem.copies, return_index=True)[1]]
-    span = None
+    span, horizon = None, problem.calendar.horizon
     if timeline:
         span = TimeSpan(
             timeline.name,
             float(timeline.times.min()),
             float(timeline.times.max()),
             timeline.in_days,
-            problem.calendar.horizon,
+            horizon and horizon + problem.calendar.lead,
         )
     return Record(
         np.sort(digests.astype(np.uint32)), labels.rates(), labels.take(problem.latest_rows).rates(), span

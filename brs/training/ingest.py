@@ -21,7 +21,7 @@ from brs.tables.spool import Spool
 from brs.tables.text_columns import TextColumns
 from brs.tables.weights import read_weights
 from brs.threads import stream_map
-from brs.training.timeline import Timeline, find_snapshots
+from brs.training.timeline import Timeline, find_snapshots, snapshot_lead
 
 
 @dataclass(frozen=True)
@@ -173,8 +173,16 @@ def _with_known_outcomes(
                 f"Customers repeat, and {timeline.name!r} tells their rows apart, so it is taken as the time "
                 "and is no predictor. To use it as one, --keep it."
             )
+    lead = (
+        snapshot_lead(spool, roles.features, timeline, calendar.order, roles.categorical) if timeline else 0
+    )
+    if timeline and lead:
+        notices.append(
+            f"Dates run up to {lead} days past {timeline.name!r}, so each row is taken to describe "
+            "that later day."
+        )
     if timeline and calendar.horizon:
-        known, notice = _known_outcomes(timeline, calendar.horizon, calendar.as_of or date.today())
+        known, notice = _known_outcomes(timeline, calendar.horizon + lead, calendar.as_of or date.today())
         if not known.all():
             spool.keep(known)
             whole, timeline = whole.filter(known), timeline.take(np.flatnonzero(known))
@@ -184,7 +192,7 @@ def _with_known_outcomes(
         notices.append(f"Values of {roles.id!r} repeat, so the rows that share one stay in the same fold.")
     return Ingested(
         roles,
-        replace(calendar, time=timeline.name if timeline else None),
+        replace(calendar, time=timeline.name if timeline else None, lead=lead),
         spool,
         whole.labelled,
         tuple(read_target(name, whole.text[name], positives.get(name)) for name in roles.targets),

@@ -9,7 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from brs.arrays import Floats, Index
-from brs.binning.learn_dates import as_words, find_dates
+from brs.binning.late_dates import period_length
+from brs.binning.learn_dates import as_words, find_dates, may_show_the_day
+from brs.binning.recency import TOMORROW, is_real, last_day
 from brs.errors import InputError, cell, listing
 from brs.tables.cells import Column, fold
 from brs.tables.dates import DateOrder, compact_days, read_days
@@ -84,6 +86,29 @@ def read_times(written: pa.Array, name: str, order: DateOrder | None) -> tuple[F
     days = np.where(np.isnan(days), compact_days(spelled_numbers(words, ".")), days)
     in_days = bool(np.isnan(days).sum() <= np.isnan(numbers).sum())
     return days if in_days else numbers, in_days
+
+
+def snapshot_lead(
+    spool: Spool, names: Sequence[str], timeline: Timeline, order: DateOrder | None, excluded: Collection[str]
+) -> int:
+    """Return how many days after the start of their period snapshots were taken, as their own dates show.
+
+    An export of 31 December may be named 202612. Its last purchases then run up to 30 days past its time.
+    """
+    if not timeline.in_days:
+        return 0
+    days = np.floor(timeline.values).astype(np.int64).astype("datetime64[D]")
+    if not ((days == days.astype("datetime64[M]")).all() or np.is_busday(days, weekmask="Mon").all()):
+        return 0
+    leads, times = [], np.floor(timeline.times)
+    for name, column in zip(names, spool.columns(len(names)), strict=True):
+        possible = name != timeline.name and name not in excluded and may_show_the_day(name)
+        if possible and (dates := find_dates(name, column, order)):
+            after = (dates.days - times)[is_real(dates.days)]
+            if np.count_nonzero(after < 0) > 0.1 * len(after):  # Else they are plans.
+                leads.append(last_day(after.astype(np.float64)))
+    near = [lead for lead in leads if -TOMORROW <= lead <= period_length(timeline.values) + TOMORROW]
+    return max(near) if near and min(near) > TOMORROW else 0
 
 
 def find_snapshots(

@@ -22,6 +22,7 @@ from brs.store.folder import load_model, save_model
 from brs.synthetic import telecom_customers
 from brs.tables.frames import FrameTable
 from brs.training.assembly import assemble
+from snapshots import TODAY, exported_at_month_end, snapshot
 from support import Shell, outcome_of
 
 STORED = Path(__file__).parents[1] / "store" / "formats" / "1"
@@ -307,6 +308,23 @@ def test_months_and_a_relative_day(database, pattern):
     database.load(frame)
     calendar = Calendar(as_of=date.today() - timedelta(9))
     assert_same(database.scores(dated(), as_of="today-9d"), dated(), frame, calendar)
+
+
+def test_snapshots_that_are_named_after_their_month(database):
+    table = exported_at_month_end()
+    model = outcome_of(table, "lapsed", models=["rlr"], id="customer_id", time="month").model
+    rows = snapshot(TODAY)[:90].assign(month=np.resize([table.month.max(), f"{TODAY:%Y%m}", None], 90))
+    rows["last_purchase"] = rows.last_purchase.astype(str)
+    database.load(rows)
+    assert_same(database.scores(model), model, rows)
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_postgres_dates_do_not_depend_on_its_date_style(database):
+    frame = subscriptions(1, date.today())[:50]
+    database.load(frame, types={"joined": "DATE", "seen": "TIMESTAMP"})
+    database.connection.execute("SET DateStyle = 'SQL, DMY'")
+    assert_same(database.scores(dated()), dated(), frame)
 
 
 def test_the_command_prints_the_statement_alone(tmp_path):

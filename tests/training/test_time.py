@@ -8,13 +8,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import brs
+from brs.assessment import evaluate
 from brs.binning.calendar import Calendar
 from brs.days import resolve_day
 from brs.job import make_job
 from brs.report.summary import summarise
 from brs.scoring import Scoring
 from brs.tables.frames import FrameTable
-from snapshots import HORIZON, MONTHS, TODAY, read_late, snapshot, stacked
+from snapshots import HORIZON, MONTHS, TODAY, exported_at_month_end, read_late, snapshot, stacked
 from support import outcome_of
 
 
@@ -140,7 +141,7 @@ def test_validation_is_like_its_periods_and_like_the_next_month():
     assert outcome.model.validated_auc == pytest.approx(real, abs=3 * outcome.auc_error + 0.01)
 
 
-@pytest.mark.parametrize("name", ["last_purchase", "d1"])
+@pytest.mark.parametrize("name", ["last_purchase", "d1", "last_renewal"])
 def test_a_date_that_was_read_after_its_rows_time_is_set_aside(name):
     table = read_late(stacked()).rename(columns={"last_purchase": name})
     outcome = trained(table, time="month")
@@ -164,6 +165,29 @@ def test_a_date_that_is_known_in_advance_stays(name, start, low, high):
         np.random.default_rng(0).integers(low, high, len(table)), "D"
     )
     assert name in trained(table, time="month").model.columns
+
+
+def test_one_old_snapshot_with_later_dates_has_a_leak_too():
+    table = read_late(snapshot(MONTHS[5])).drop(columns="month")
+    assert "last_purchase" not in estimator(table, as_of=MONTHS[5]).selected_
+
+
+def test_snapshots_named_after_their_month_describe_the_day_that_their_dates_show(timed):
+    table = exported_at_month_end()
+    outcome, today = trained(table), snapshot(TODAY).drop(columns="month")
+    assert outcome.problem.calendar.lead == 30
+    for rows in (today, today.assign(month=f"{TODAY:%Y%m}")):
+        assert np.abs(scores(outcome, rows) - scores(timed, today)).mean() < 0.02
+    as_of = MONTHS[-1].date() + timedelta(HORIZON - 10)
+    assert len(trained(table, calendar=Calendar(as_of=as_of, horizon=HORIZON)).problem.keys) == len(
+        stacked(7)
+    )
+
+
+def test_evaluation_leaves_out_outcomes_that_are_not_over():
+    model = trained(stacked(7), time="month", calendar=Calendar(horizon=HORIZON)).model
+    found = evaluate(model, FrameTable(pd.concat([stacked(), snapshot(TODAY)])))
+    assert found.n_rows == len(snapshot(MONTHS[7])) and "not known yet" in found.notices[0]
 
 
 def test_healthy_tables_raise_no_alarm(timed):
