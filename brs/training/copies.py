@@ -33,9 +33,9 @@ def find_copies(sample: Sample, steps: Index | None = None) -> Index | None:
     if not _matter(labels, sizes > 1):
         return None
     alike, rarest = _expected_alike(table, np.unique(sets, return_index=True)[1])
-    # A column that follows from another makes any coincidence look unlikely. So a set that holds most rows of
+    # A column that follows from another makes any coincidence look unlikely. So a set that holds all rows of
     # some level, which could then not be learnt, has to be far more so.
-    limit = np.where(3 * sizes <= rarest, np.maximum(sizes / 4, 1), (2 / sizes) ** 2)
+    limit = np.where(sizes < rarest, np.maximum(sizes / 4, 1), (2 / sizes) ** 2)
     unlikely = (sizes > 1) & (alike <= limit)
     if not _matter(labels, unlikely) or (sizes[unlikely] - 1).sum() < 2 * alike[alike <= limit].sum():
         return None

@@ -31,7 +31,7 @@ def test_repeated_noise_validates_at_chance(repeat, ids, n_columns):
     assert f"{len(table) - 1000:,} rows repeat another row" in outcome.problem.notices[0]
 
 
-@pytest.mark.parametrize(("n_columns", "n_levels"), [(8, 4), (15, 2)])
+@pytest.mark.parametrize(("n_columns", "n_levels"), [(8, 4), (15, 2), (2, 10**6)])
 def test_oversampled_categories_validate_at_chance(n_columns, n_levels):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(n_levels, size=(3000, n_columns))).add_prefix("v")
