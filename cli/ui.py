@@ -41,3 +41,4 @@ def show_links(running: "Interfaces") -> None:
             f"The login is in {short(running.secret)}. Prefect wants its whole text, `brs:` included; "
             "MLflow wants the name brs, and the rest as the password."
         )
+    say('If MLflow shows tracing pages, as after Compare, choose "Model training" at its top left.')

@@ -20,6 +20,7 @@ from brs.training.validation import Candidate
 ROWS = 3000
 MAX_COLUMNS = 10
 MANY_CLASSES = 10  # Past this scoring is slow, and only enough columns are tried to see if one dominates.
+MIN_LOSS = 0.0005  # A smaller one is noise, and would be shown as 0.000.
 RARE_AUC = 0.9  # Customers are seldom this predictable.
 
 
@@ -32,7 +33,7 @@ class Reliance:
     @property
     def columns(self) -> list[str]:
         """The columns without which the model is worse, the most needed first."""
-        return [name for name, loss in self.losses.items() if loss > 0]
+        return [name for name, loss in self.losses.items() if loss >= MIN_LOSS]
 
     @property
     def dominant(self) -> str | None:

@@ -53,7 +53,9 @@ def assert_same_scores(shell, folder, table):
 
 
 def test_two_workers_give_the_local_scores(shell, ui, table):
-    result, _ = json.loads(shell.run(*TRAIN, "--cluster", 2, "--name", "two", "--out", "two").stdout)
+    in_pieces = "import brs.tasks.cluster as c, brs.cli.main as m; c.PIECE_BYTES = 100_000; m.main()"
+    command = ("-c", in_pieces, *TRAIN, "--cluster", 2, "--name", "two", "--out", "two")
+    result, _ = json.loads(shell.run(*command, program="python").stdout)
     assert_same_scores(shell, "two", table)
     run = shell.mlflow().get_run(result["run_id"])
     expected = {
