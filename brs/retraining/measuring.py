@@ -125,8 +125,9 @@ def _on_new_rows(facts: Facts, outcome: Outcome, unseen: Unseen, champion_scores
     )
     error = auc_standard_error(labels, scores, positive)
     theirs = None if champion_scores is None else quality(champion_scores[unseen.new])
-    new_rows = NewRows(Estimate(quality(scores), error), theirs)
-    if has_collapsed(Estimate(max(quality(scores), theirs or 0), error), facts.champion_auc):
+    ours = quality(scores)
+    new_rows = NewRows(Estimate(ours, error), theirs)
+    if has_collapsed(Estimate(max(ours, theirs or 0), error), facts.champion_auc):
         # New rows that follow a pattern of their own show a real change. Broken ones follow none.
         new_rows = replace(new_rows, alone=quality(refitted_scores(outcome, unseen.new, alone=True)))
     if champion_scores is None:
